@@ -1,0 +1,54 @@
+"""Fixtures shared by the tests of every outside tool."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+import sts
+import workspace
+from cfn_project import CfnProject
+from workspace import Example
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sts_url() -> Iterator[str]:
+    """Replaces the user's AWS settings for the whole run, so that no tool can reach an account."""
+    with sts.serve() as url, pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in {
+            "AWS_ACCESS_KEY_ID": "dummy-key-id",
+            "AWS_SECRET_ACCESS_KEY": "dummy-secret-key",
+            "AWS_SESSION_TOKEN": "dummy-session-token",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_ENDPOINT_URL": url,
+        }.items():
+            patch.setenv(name, value)
+        for name in ("no_proxy", "NO_PROXY"):
+            patch.setenv(name, "127.0.0.1", prepend=",")
+        yield url
+
+
+@pytest.fixture(params=workspace.EXAMPLES, ids=lambda example: example.name)
+def example(request: pytest.FixtureRequest) -> Example:
+    """Each example in turn."""
+    chosen: Example = request.param
+    return chosen
+
+
+@pytest.fixture
+def lambda_url(example: Example, tmp_path: Path) -> Iterator[str]:
+    """The example behind `cargo cfn serve`, with empty state."""
+    with workspace.serve(example, tmp_path / "state") as url:
+        yield url
+
+
+@pytest.fixture
+def project(example: Example, tmp_path: Path, sts_url: str) -> CfnProject:
+    """The example as a project of AWS's CLI, in a temporary folder."""
+    return CfnProject(example, tmp_path / "project", sts_url)
