@@ -1,2 +1,34 @@
-//! x
-fn main(){}
+//! `cargo cfn`: arguments and output over `cfn-resource-testkit`.
+
+mod args;
+mod invoke;
+mod output;
+mod schema;
+mod serve;
+mod setup;
+mod test;
+
+use std::process::ExitCode;
+
+use cfn_resource_testkit::Misuse;
+
+use crate::{
+    args::{Cli, Command},
+    setup::Interrupted,
+};
+
+fn main() -> ExitCode {
+    let result = match Cli::from_env().command {
+        Command::Schema(args) => schema::run(&args),
+        Command::Invoke(args) => invoke::run(&args),
+        Command::Serve(args) => serve::run(&args),
+        Command::Test(args) => test::run(&args),
+    };
+    result.unwrap_or_else(|error| {
+        if let Some(interrupted) = error.downcast_ref::<Interrupted>() {
+            return interrupted.exit_code();
+        }
+        output::error(&error);
+        ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
+    })
+}

@@ -1,1 +1,32 @@
-//! x
+//! Plays CloudFormation's side against a resource type, offline.
+//!
+//! Each layer stands on the one before it:
+//!
+//! 1. A [`Package`] builds a [`Handler`]: any program that speaks the Lambda Runtime API.
+//! 2. A [`Host`] runs it with a simulated clock, an embedded DynamoDB and a gateway for its AWS calls.
+//! 3. A [`Driver`] sends it the events that a stack sends, and follows callbacks to the end.
+//! 4. The [`contract`] checks are scenarios on a driver.
+//!
+//! Every server binds to loopback, and every child process ends when its owner is dropped.
+
+pub mod contract;
+mod driver;
+mod handler;
+mod host;
+mod http;
+mod input;
+mod invoke_api;
+mod model;
+mod operation;
+mod package;
+mod process;
+mod rules;
+
+pub use driver::Driver;
+pub use handler::{ContextKind, Handler, IdentifierKind};
+pub use host::{Call, Endpoint, Fault, Host, HostOptions, Invocation, InvocationError, StateDir};
+pub use input::{Misuse, read_json, read_object};
+pub use invoke_api::InvokeApi;
+pub use model::{key_of, with_identifier};
+pub use operation::{Operation, ProgressEvent, Request, Status, Step};
+pub use package::Package;

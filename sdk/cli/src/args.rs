@@ -1,0 +1,132 @@
+//! The command line.
+
+use std::{env, path::PathBuf};
+
+use cfn_resource_schema::Action;
+use clap::{Args, Parser, Subcommand, value_parser};
+
+/// Run and test CloudFormation resource types, without Docker or an AWS account.
+#[derive(Parser)]
+#[command(name = "cargo-cfn", bin_name = "cargo cfn", version)]
+#[command(after_help = "Exit status: 0 on success, 1 for a failed check or operation, 2 for a wrong call.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+impl Cli {
+    pub fn from_env() -> Self {
+        let mut arguments: Vec<_> = env::args_os().collect();
+        // Cargo passes an installed subcommand its own name first; an alias does not.
+        if arguments.get(1).is_some_and(|first| first == "cfn") {
+            arguments.remove(1);
+        }
+        Self::parse_from(arguments)
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print, save or check the resource schema
+    Schema(SchemaArgs),
+    /// Run one operation to its end, and print the final progress event
+    Invoke(InvokeArgs),
+    /// Serve the handler on the Lambda Invoke API, and print its URL
+    Serve(ServeArgs),
+    /// Run the contract checks on fresh state
+    Test(TestArgs),
+}
+
+#[derive(Args)]
+pub struct SchemaArgs {
+    /// Fail unless the saved schema is up to date
+    #[arg(long, conflicts_with = "write")]
+    pub check: bool,
+    /// Save the schema in the package's schema-dir
+    #[arg(long)]
+    pub write: bool,
+    #[command(flatten)]
+    pub build: BuildArgs,
+}
+
+#[derive(Args)]
+pub struct InvokeArgs {
+    /// CREATE, READ, UPDATE, DELETE or LIST
+    pub action: Action,
+    /// A model in JSON, or a request as `cfn invoke` takes it; `-` is standard input. LIST needs none
+    pub file: Option<PathBuf>,
+    /// The type configuration, in JSON
+    #[arg(long, value_name = "FILE")]
+    pub type_configuration: Option<PathBuf>,
+    #[command(flatten)]
+    pub state: StateArgs,
+    #[command(flatten)]
+    pub host: HostArgs,
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// The port on 127.0.0.1; 0 picks a free one
+    #[arg(long, default_value_t = 3001)]
+    pub port: u16,
+    #[command(flatten)]
+    pub state: StateArgs,
+    #[command(flatten)]
+    pub host: HostArgs,
+}
+
+#[derive(Args)]
+pub struct TestArgs {
+    /// The folder of inputs_<n>_create.json and inputs_<n>_update.json [default: the package's inputs/]
+    #[arg(long, value_name = "DIR")]
+    pub inputs: Option<PathBuf>,
+    /// The type configuration, in JSON
+    #[arg(long, value_name = "FILE")]
+    pub type_configuration: Option<PathBuf>,
+    #[command(flatten)]
+    pub host: HostArgs,
+}
+
+#[derive(Args)]
+pub struct StateArgs {
+    /// Where state lasts between commands [default: target/cfn/<PKG>]
+    #[arg(long, value_name = "DIR")]
+    pub state_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct HostArgs {
+    /// Send AWS calls here, and not to the package's `service` command
+    #[arg(long, value_name = "URL")]
+    pub endpoint_url: Option<String>,
+    /// The region that the handler believes it runs in
+    #[arg(long, default_value = "us-east-1", value_parser = region)]
+    pub region: String,
+    /// Lambda's limit on one invocation [default: 30 for READ and LIST, else 60]
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=900))]
+    pub timeout: Option<u64>,
+    /// Show every invocation and AWS call
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub build: BuildArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Package")]
+pub struct BuildArgs {
+    /// The resource type's package [default: the one in the current folder]
+    #[arg(short, long, value_name = "PKG")]
+    pub package: Option<String>,
+    /// The Cargo.toml of the package or its workspace
+    #[arg(long, value_name = "PATH")]
+    pub manifest_path: Option<PathBuf>,
+    /// Build the handler with the release profile
+    #[arg(long)]
+    pub release: bool,
+}
+
+fn region(text: &str) -> Result<String, &'static str> {
+    let is_valid = !text.is_empty() && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '-'));
+    is_valid.then(|| text.into()).ok_or("expected a region such as us-east-1")
+}

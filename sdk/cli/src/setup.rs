@@ -1,0 +1,81 @@
+//! What commands do before their own work.
+
+use std::{fmt, process::ExitCode, time::Duration};
+
+use anyhow::Result;
+use cfn_resource_testkit::{Endpoint, Handler, Host, HostOptions, Package, StateDir};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::{
+    args::{BuildArgs, HostArgs, StateArgs},
+    output,
+};
+
+/// The signal that ended a command.
+#[derive(Debug)]
+pub struct Interrupted(SignalKind);
+
+impl Interrupted {
+    /// What a shell reports for a process that this signal killed.
+    pub fn exit_code(&self) -> ExitCode {
+        u8::try_from(128 + self.0.as_raw_value()).map_or(ExitCode::FAILURE, ExitCode::from)
+    }
+}
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+/// Runs `work` until it ends or a signal asks us to. Either way it is dropped, which ends its child processes.
+///
+/// `work` must not block on standard input, or Ctrl-C would go unnoticed.
+pub fn until_signal<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Runtime::new()?.block_on(async {
+        tokio::select! {
+            // The handlers are in place before `work` starts a child.
+            biased;
+            error = receive(SignalKind::interrupt()) => Err(error),
+            error = receive(SignalKind::terminate()) => Err(error),
+            error = receive(SignalKind::hangup()) => Err(error),
+            result = work => result,
+        }
+    })
+}
+
+async fn receive(kind: SignalKind) -> anyhow::Error {
+    match signal(kind) {
+        Ok(mut signals) => {
+            signals.recv().await;
+            Interrupted(kind).into()
+        }
+        Err(error) => error.into(),
+    }
+}
+
+impl BuildArgs {
+    pub fn find(&self) -> Result<Package> {
+        Package::find(self.package.as_deref(), self.manifest_path.as_deref())
+    }
+}
+
+impl StateArgs {
+    pub async fn open(&self, package: &Package) -> Result<StateDir> {
+        let path = self.state_dir.clone().unwrap_or_else(|| package.default_state_dir());
+        StateDir::open(&path, || output::status("Waiting", format!("for another command in {}", path.display()))).await
+    }
+}
+
+impl HostArgs {
+    pub async fn start(&self, package: &Package, handler: Handler, state: StateDir) -> Result<Host> {
+        let endpoint = self.endpoint_url.clone().map(Endpoint::Url).or_else(|| package.service());
+        if let Some(Endpoint::Command { argv, .. }) = &endpoint {
+            output::status("Starting", format!("`{}`", argv.join(" ")));
+        }
+        let time_limit = self.timeout.map(Duration::from_secs);
+        Host::start(handler, state, HostOptions { endpoint, region: self.region.clone(), time_limit }).await
+    }
+}

@@ -1,0 +1,147 @@
+//! The moves that scenarios are made of.
+
+use std::{collections::BTreeSet, mem};
+
+use anyhow::{Context, Result, bail, ensure};
+use cfn_resource_schema::{Action, ErrorCode, Identifier, Schema};
+use serde_json::Value;
+
+use super::Inputs;
+use crate::{Driver, Operation, ProgressEvent, Request, Status, with_identifier};
+
+/// One run of one scenario. It remembers what it made, so that it can delete it.
+pub(super) struct Trial<'a> {
+    pub(super) schema: &'a Schema,
+    pub(super) inputs: &'a Inputs,
+    driver: &'a Driver<'a>,
+    operations: Vec<Operation>,
+    made: BTreeSet<Identifier>,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(driver: &'a Driver<'a>, inputs: &'a Inputs) -> Self {
+        Self { schema: driver.host().schema(), inputs, driver, operations: Vec::new(), made: BTreeSet::new() }
+    }
+
+    pub(super) fn into_operations(self) -> Vec<Operation> {
+        self.operations
+    }
+
+    /// Runs an operation that must keep the wire rules, and may succeed or fail.
+    pub(super) async fn attempt(&mut self, request: Request) -> Result<ProgressEvent> {
+        let operation = self.driver.run(request).await?;
+        self.track(&operation);
+        let conclusion = operation.conclusion().cloned();
+        self.operations.push(operation);
+        conclusion
+    }
+
+    pub(super) async fn succeed(&mut self, request: Request) -> Result<ProgressEvent> {
+        let action = request.action.as_str();
+        let event = self.attempt(request).await?;
+        ensure!(event.status == Status::Success, "{action} must succeed, but gave {event}");
+        Ok(event)
+    }
+
+    pub(super) async fn fail(&mut self, request: Request, code: ErrorCode) -> Result<ProgressEvent> {
+        let action = request.action.as_str();
+        let event = self.attempt(request).await?;
+        ensure!(event.failed_with(code), "{action} must fail with {}, but gave {event}", code.as_str());
+        Ok(event)
+    }
+
+    /// Runs an operation that must succeed, and returns its model.
+    pub(super) async fn model_from(&mut self, request: Request) -> Result<Value> {
+        self.succeed(request).await?.model().cloned().context("the result has no model")
+    }
+
+    /// Creates the create input, and returns the identifier and the result.
+    pub(super) async fn create(&mut self) -> Result<(Identifier, Value)> {
+        let model = self.model_from(self.create_request()).await?;
+        Ok((self.schema.identify(&model).context("CREATE gave no primary identifier")?, model))
+    }
+
+    /// Creates a resource and deletes it again.
+    pub(super) async fn create_and_delete(&mut self) -> Result<Identifier> {
+        let (id, _) = self.create().await?;
+        self.succeed(self.by_id(Action::Delete, &id)).await?;
+        Ok(id)
+    }
+
+    pub(super) async fn is_listed(&mut self, id: &Identifier) -> Result<bool> {
+        let event = self.succeed(Request::new(Action::List, self.list_filter(id))).await?;
+        Ok(event.models().iter().any(|model| self.schema.identify(model).as_ref() == Some(id)))
+    }
+
+    pub(super) fn create_request(&self) -> Request {
+        Request::new(Action::Create, self.inputs.create.clone())
+    }
+
+    /// Like a stack's: the old and the new template's properties, each with the identifier.
+    pub(super) fn update_request(&self, id: &Identifier) -> Request {
+        let Inputs { create, update, .. } = self.inputs;
+        Request::update(with_identifier(self.schema, create, id), with_identifier(self.schema, update, id))
+    }
+
+    pub(super) fn by_id(&self, action: Action, id: &Identifier) -> Request {
+        Request::new(action, self.schema.model_of(id))
+    }
+
+    /// Requires `observed` to have all that `input` asked for, as a stack would have sent it.
+    pub(super) fn expect_input(&self, input: &Value, observed: &Value, complaint: &str) -> Result<()> {
+        self.expect_match(&self.driver.as_received(input), observed, complaint)
+    }
+
+    pub(super) fn expect_match(&self, expected: &Value, observed: &Value, complaint: &str) -> Result<()> {
+        let show = |value: &Option<Value>| value.as_ref().map_or("nothing".into(), Value::to_string);
+        let differences: String = (self.schema.unmet(expected, observed).iter())
+            .map(|change| format!("\n  {}: expected {}, found {}", change.path, show(&change.old), show(&change.new)))
+            .collect();
+        if !differences.is_empty() {
+            bail!("{complaint}:{differences}");
+        }
+        Ok(())
+    }
+
+    /// Deletes what is left, and returns what went wrong.
+    pub(super) async fn clean_up(&mut self) -> Vec<String> {
+        let mut problems = Vec::new();
+        for id in mem::take(&mut self.made) {
+            match self.attempt(self.by_id(Action::Delete, &id)).await {
+                Ok(event) if is_gone(&event) => {}
+                Ok(event) => problems.push(format!("could not clean up {id}: DELETE gave {event}")),
+                Err(error) => problems.push(format!("could not clean up {id}: {error:#}")),
+            }
+        }
+        problems
+    }
+
+    /// The create input's values for the properties that List requires.
+    fn list_filter(&self, id: &Identifier) -> Value {
+        let model = with_identifier(self.schema, &self.inputs.create, id);
+        let required = self.schema.document()["handlers"]["list"]["handlerSchema"]["required"].as_array();
+        let names = required.into_iter().flatten().filter_map(Value::as_str);
+        Value::Object(names.filter_map(|name| Some((name.into(), model.get(name)?.clone()))).collect())
+    }
+
+    fn track(&mut self, operation: &Operation) {
+        let outcome = operation.outcome.as_ref();
+        let reported = operation.events().filter_map(|event| self.schema.identify(event.model()?));
+        match operation.request.action {
+            // What was there before is not ours to delete, whatever the handler reported.
+            Action::Create if outcome.is_ok_and(|event| event.failed_with(ErrorCode::AlreadyExists)) => {}
+            Action::Create => self.made.extend(reported),
+            // Scenarios update only what they made or saw to be absent, so this catches an upsert.
+            Action::Update if outcome.is_ok_and(|event| event.status == Status::Success) => self.made.extend(reported),
+            Action::Delete if outcome.is_ok_and(is_gone) => {
+                let deleted = self.schema.identify(&operation.request.model);
+                self.made.retain(|id| Some(id) != deleted.as_ref());
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_gone(event: &ProgressEvent) -> bool {
+    event.status == Status::Success || event.failed_with(ErrorCode::NotFound)
+}

@@ -1,0 +1,190 @@
+//! Sends a handler what a stack sends it.
+
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use cfn_resource_schema::{Action, Identifier, stringify};
+use serde_json::{Value, json};
+
+use crate::{
+    Host, Operation, ProgressEvent, Request, Status, Step,
+    host::ACCOUNT_ID,
+    process::{ACCESS_KEY_ID, SECRET_ACCESS_KEY, SESSION_TOKEN},
+    rules,
+};
+
+/// The waits before each retry of a retriable failure. The last outlasts any lease of a dead invocation.
+const RETRY_SECONDS: [u64; 3] = [5, 15, 70];
+
+/// Where a List that keeps making up tokens is given up.
+const MAX_PAGES: usize = 10_000;
+
+/// Runs operations on a host, skipping their waits on its clock.
+pub struct Driver<'a> {
+    host: &'a Host,
+    type_configuration: Option<Value>,
+    observe: Box<dyn Fn(&Step) + Send + Sync + 'a>,
+}
+
+impl<'a> Driver<'a> {
+    /// A driver that sends `type_configuration` with every event.
+    pub fn new(host: &'a Host, type_configuration: Option<Value>) -> Self {
+        Self { host, type_configuration, observe: Box::new(|_| {}) }
+    }
+
+    /// Shows `observe` each step as soon as it ends.
+    pub fn observed_by(self, observe: impl Fn(&Step) + Send + Sync + 'a) -> Self {
+        Self { observe: Box::new(observe), ..self }
+    }
+
+    /// The host that it drives.
+    pub fn host(&self) -> &'a Host {
+        self.host
+    }
+
+    /// What a handler can know of `model` once a stack has sent it.
+    ///
+    /// Scalars travel as strings, and those that the schema gives no type stay strings.
+    pub fn as_received(&self, model: &Value) -> Value {
+        let mut model = stringified(model);
+        self.host.schema().coerce(&mut model);
+        model
+    }
+
+    /// Follows a request through its callbacks, retries and pages, within the schema's timeout.
+    ///
+    /// A failure of the handler is part of the [`Operation`]; an error is the host's own.
+    pub async fn run(&self, request: Request) -> Result<Operation> {
+        let mut steps = Vec::new();
+        let outcome = match request.action {
+            Action::List => self.follow_pages(&request, &mut steps).await?,
+            _ => self.follow_callbacks(&request, &mut steps).await?,
+        };
+        Ok(Operation { request, steps, outcome })
+    }
+
+    async fn follow_pages(&self, request: &Request, steps: &mut Vec<Step>) -> Result<Result<ProgressEvent, String>> {
+        let (mut request, mut models, mut tokens) = (request.clone(), Vec::new(), HashSet::new());
+        while tokens.len() < MAX_PAGES {
+            let mut page = match self.follow_callbacks(&request, steps).await? {
+                Ok(page) if page.status == Status::Success => page,
+                failure => return Ok(failure),
+            };
+            models.extend_from_slice(page.models());
+            let Some(token) = page.json["nextToken"].as_str().filter(|token| !token.is_empty()) else {
+                page.json["resourceModels"] = models.into();
+                return Ok(Ok(page));
+            };
+            if !tokens.insert(token.to_owned()) {
+                return Ok(Err("the handler repeated a `nextToken`, so its pages never end".into()));
+            }
+            request = Request { next_token: Some(token.into()), ..Request::new(Action::List, request.model) };
+        }
+        Ok(Err(format!("the handler's pages did not end after {MAX_PAGES}")))
+    }
+
+    async fn follow_callbacks(
+        &self,
+        request: &Request,
+        steps: &mut Vec<Step>,
+    ) -> Result<Result<ProgressEvent, String>> {
+        let (schema, action) = (self.host.schema(), request.action);
+        let mut identifier = match action {
+            Action::Create | Action::List => None,
+            _ => schema.identify(&self.as_received(&request.model)),
+        };
+        let (mut model, mut context) = (request.model.clone(), Value::Null);
+        let mut retries = RETRY_SECONDS.into_iter();
+        let (started, mut skipped, timeout) = (Instant::now(), Duration::ZERO, schema.timeout(action));
+        loop {
+            let step = self.step(&self.event(request, &model, &context), action, identifier.as_ref()).await?;
+            let event = step.event.clone();
+            steps.push(step);
+            let Ok(event) = event else { return Ok(event) };
+            identifier = identifier.or_else(|| schema.identify(event.model()?));
+
+            let wait = match event.status {
+                Status::InProgress if !action.mutates() => {
+                    return Ok(Err("the handler asked for a callback".into()));
+                }
+                Status::InProgress => {
+                    model = event.model().cloned().unwrap_or(model);
+                    context = event.json["callbackContext"].clone();
+                    // No callback is instant, so a handler that asks for no delay reaches the timeout too.
+                    Some(event.delay_seconds().max(1))
+                }
+                Status::Failed if event.error_code().is_some_and(|code| code.is_retriable()) => retries.next(),
+                Status::Failed | Status::Success => None,
+            };
+            let Some(wait) = wait.map(Duration::from_secs) else { return Ok(Ok(event)) };
+            skipped = skipped.saturating_add(wait);
+            if skipped.saturating_add(started.elapsed()) > timeout {
+                return Ok(match event.status {
+                    Status::InProgress => Err(format!("it outlasted `timeoutInMinutes` ({})", timeout.as_secs() / 60)),
+                    _ => Ok(event),
+                });
+            }
+            self.host.advance_clock(wait)?;
+        }
+    }
+
+    async fn step(&self, event: &Value, action: Action, identifier: Option<&Identifier>) -> Result<Step> {
+        let mut step = Step::from(self.host.invoke(event.to_string().into()).await?);
+        if let Ok(answer) = &step.event {
+            step.violations = rules::violations(self.host.schema(), action, identifier, answer);
+        }
+        (self.observe)(&step);
+        Ok(step)
+    }
+
+    /// As in production, scalars in models are strings and unused fields are null.
+    fn event(&self, request: &Request, model: &Value, context: &Value) -> Value {
+        let region = self.host.region();
+        let stack_id = format!("arn:{}:cloudformation:{region}:{ACCOUNT_ID}:stack/local/1", partition(region));
+        json!({
+            "action": request.action.as_str(),
+            "awsAccountId": ACCOUNT_ID,
+            "bearerToken": request.token,
+            "callbackContext": context,
+            "nextToken": request.next_token,
+            "region": region,
+            "resourceType": self.host.schema().type_name(),
+            "resourceTypeVersion": "00000001",
+            "stackId": stack_id,
+            "requestData": {
+                "callerCredentials": {
+                    "accessKeyId": ACCESS_KEY_ID,
+                    "secretAccessKey": SECRET_ACCESS_KEY,
+                    "sessionToken": SESSION_TOKEN,
+                },
+                "logicalResourceId": "Resource",
+                "previousResourceProperties": request.previous.as_ref().map(stringified),
+                "previousStackTags": null,
+                "previousSystemTags": null,
+                "providerCredentials": null,
+                "providerLogGroupName": null,
+                "resourceProperties": stringified(model),
+                "stackTags": null,
+                "systemTags": null,
+                "typeConfiguration": self.type_configuration,
+            },
+        })
+    }
+}
+
+fn stringified(model: &Value) -> Value {
+    let mut model = model.clone();
+    stringify(&mut model);
+    model
+}
+
+fn partition(region: &str) -> &'static str {
+    match region {
+        _ if region.starts_with("cn-") => "aws-cn",
+        _ if region.starts_with("us-gov-") => "aws-us-gov",
+        _ => "aws",
+    }
+}

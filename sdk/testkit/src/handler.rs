@@ -1,0 +1,75 @@
+//! A handler program and what it says about itself.
+
+use std::{ffi::OsString, path::Path, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use cfn_resource_schema::Schema;
+use rustix::process::Signal;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::process::{Capture, Process, command_without_aws};
+
+const DESCRIBE_LIMIT: Duration = Duration::from_secs(30);
+
+/// A program that implements a resource type on the Lambda Runtime API.
+pub struct Handler {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    /// The type's schema.
+    pub schema: Schema,
+    /// Where its primary identifier comes from.
+    pub identifier: IdentifierKind,
+    /// What it keeps in the context store.
+    pub context: ContextKind,
+}
+
+/// Where a type's primary identifier comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum IdentifierKind {
+    /// The user chooses it.
+    Chosen,
+    /// The service assigns it.
+    Assigned,
+    /// The handler makes it up.
+    Minted,
+}
+
+/// What a type keeps in the context store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ContextKind {
+    /// Nothing.
+    None,
+    /// What it could also find by searching the service.
+    Hint,
+    /// The only record of the resource.
+    Truth,
+}
+
+#[derive(Deserialize)]
+struct Description {
+    schema: Value,
+    identifier: IdentifierKind,
+    context: ContextKind,
+}
+
+impl Handler {
+    /// Asks a binary built with `cfn-resource` to describe itself.
+    pub async fn describe(binary: &Path) -> Result<Self> {
+        let call = format!("`{} --describe`", binary.display());
+        let (mut stdout, mut stderr) = (Capture::new()?, Capture::new()?);
+        let mut command = command_without_aws(&[binary])?;
+        command.arg("--describe").stdout(stdout.writer()?).stderr(stderr.writer()?);
+        let mut process = Process::spawn(&mut command, Signal::KILL)?;
+        let status = tokio::time::timeout(DESCRIBE_LIMIT, process.wait())
+            .await
+            .with_context(|| format!("{call} did not end"))??;
+        ensure!(status.success(), "{call} failed ({status}): {}", stderr.take()?.trim());
+        let Description { schema, identifier, context } = serde_json::from_str(&stdout.take()?)
+            .with_context(|| format!("{call} printed no description; is it built with cfn-resource?"))?;
+        let schema = Schema::new(schema).with_context(|| format!("{call} printed an unusable schema"))?;
+        Ok(Self { command: vec![binary.into()], schema, identifier, context })
+    }
+}

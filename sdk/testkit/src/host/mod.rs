@@ -1,0 +1,176 @@
+//! Runs a handler the way Lambda does, with local stand-ins for everything it can reach.
+
+mod call;
+mod clock;
+mod function;
+mod gateway;
+mod service;
+mod state;
+mod store;
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::Result;
+use axum::body::Bytes;
+use cfn_resource_schema::{Action, Schema, Secrets};
+use serde_json::Value;
+
+pub use self::{call::Call, function::InvocationError, gateway::Fault, service::Endpoint, state::StateDir};
+use self::{
+    clock::Clock,
+    function::Function,
+    gateway::{Entrance, Gateway},
+    service::Service,
+    store::Store,
+};
+use crate::{ContextKind, Handler};
+
+pub(crate) const ACCOUNT_ID: &str = "123456789012";
+
+/// Lambda's limit on an event and on a result, in bytes.
+pub(crate) const PAYLOAD_LIMIT: usize = 6 * 1024 * 1024;
+
+/// How to host a handler.
+#[derive(Clone, Debug)]
+pub struct HostOptions {
+    /// Where AWS calls go. Without one they are refused; the context store works either way.
+    pub endpoint: Option<Endpoint>,
+    /// The region that the handler believes it runs in.
+    pub region: String,
+    /// The real time that one invocation may take, in place of the contract's limit for its action.
+    pub time_limit: Option<Duration>,
+}
+
+impl Default for HostOptions {
+    fn default() -> Self {
+        Self { endpoint: None, region: "us-east-1".into(), time_limit: None }
+    }
+}
+
+/// All that one event led to.
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    /// The action that the event asked for, if it named one.
+    pub action: Option<Action>,
+    /// The function's result, untouched.
+    pub result: Result<Bytes, InvocationError>,
+    /// The AWS calls that the handler made.
+    pub calls: Vec<Call>,
+    /// What the handler printed, untouched. Show it through [`Host::redact`].
+    pub log: String,
+}
+
+/// A handler's processes, with a simulated clock, a context store and a gateway for AWS calls.
+pub struct Host {
+    // Fields drop in this order: processes end before what they use, and the state is released last.
+    idle: Mutex<Vec<Worker>>,
+    handler: Handler,
+    options: HostOptions,
+    secrets: Mutex<Secrets>,
+    gateway: Arc<Gateway>,
+    _service: Option<Service>,
+    store: Store,
+    _state: StateDir,
+}
+
+struct Worker {
+    function: Function,
+    entrance: Entrance,
+}
+
+impl Host {
+    /// Starts the store and the service. Handler processes start when there is an event for them.
+    pub async fn start(handler: Handler, state: StateDir, options: HostOptions) -> Result<Self> {
+        let clock = Clock::open(state.lasting_file("clock"))?;
+        let store = Store::open(state.lasting_file("context.db").as_deref())?;
+        let service = match &options.endpoint {
+            Some(endpoint) => Some(Service::start(endpoint, &state).await?),
+            None => None,
+        };
+        let gateway = Arc::new(Gateway::new(store.url(), service.as_ref().map(|it| it.url.clone()), clock)?);
+        let (idle, secrets) = Default::default();
+        Ok(Self { idle, handler, options, secrets, gateway, _service: service, store, _state: state })
+    }
+
+    /// The schema of the hosted type.
+    pub fn schema(&self) -> &Schema {
+        &self.handler.schema
+    }
+
+    /// The region that the handler believes it runs in.
+    pub fn region(&self) -> &str {
+        &self.options.region
+    }
+
+    /// Delivers an event untouched, to the process that was used last or, if all are busy, to a new one.
+    ///
+    /// A failure of the handler is part of the [`Invocation`]; an error is the host's own.
+    pub async fn invoke(&self, event: Bytes) -> Result<Invocation> {
+        // What to answer to a malformed event is up to the handler.
+        let parsed: Value = serde_json::from_slice(&event).unwrap_or_default();
+        let action = parsed["action"].as_str().and_then(|action| action.parse().ok());
+        let data = &parsed["requestData"];
+        self.learn_secrets(data);
+        if self.handler.context != ContextKind::None {
+            self.store.prepare(&data["typeConfiguration"])?;
+        }
+
+        let warm = lock(&self.idle).pop();
+        if let Some(worker) = warm {
+            let invocation = self.invoke_on(worker, action, &event).await?;
+            // A process may end after an answer. That one never saw this event.
+            if !matches!(invocation.result, Err(InvocationError::NotStarted(_))) {
+                return Ok(invocation);
+            }
+        }
+        let entrance = Entrance::open(self.gateway.clone())?;
+        let function = Function::start(&self.handler.command, self.region(), &entrance.url())?;
+        self.invoke_on(Worker { function, entrance }, action, &event).await
+    }
+
+    /// Skips a wait. The handler and the service see the new time from the next invocation on.
+    pub fn advance_clock(&self, wait: Duration) -> Result<()> {
+        self.gateway.clock.advance(wait)
+    }
+
+    /// Asks `hook` about every AWS call from now on, before it is made. It replaces any earlier hook.
+    pub fn inject_faults(&self, hook: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {
+        *lock(&self.gateway.fault_hook) = Box::new(hook);
+    }
+
+    /// Hides every write-only value and credential that an event has carried so far.
+    pub fn redact(&self, text: &str) -> String {
+        lock(&self.secrets).redact(text).into_owned()
+    }
+
+    fn learn_secrets(&self, request_data: &Value) {
+        let mut secrets = lock(&self.secrets);
+        for model in ["resourceProperties", "previousResourceProperties"] {
+            secrets.add_write_only(self.schema(), &request_data[model]);
+        }
+        for credentials in ["callerCredentials", "providerCredentials"] {
+            secrets.add(&request_data[credentials]);
+        }
+    }
+
+    async fn invoke_on(&self, mut worker: Worker, action: Option<Action>, event: &Bytes) -> Result<Invocation> {
+        let limit = self.options.time_limit.unwrap_or(action.unwrap_or(Action::Create).time_limit());
+        let result = tokio::select! {
+            result = worker.function.invoke(event, limit, self.gateway.clock.offset_ms()) => result?,
+            () = worker.entrance.kill_requested() => Err(InvocationError::Killed),
+        };
+        let (calls, log) = (worker.entrance.take_calls(), worker.function.take_output()?);
+        if matches!(result, Ok(_) | Err(InvocationError::Reported(_))) {
+            lock(&self.idle).push(worker);
+        }
+        Ok(Invocation { action, result, calls, log })
+    }
+}
+
+/// None of the host's locks guards anything that a panic could leave half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,27 @@
+//! Puts identifiers into models and takes them out.
+
+use cfn_resource_schema::{Identifier, Schema};
+use serde_json::Value;
+
+/// The part of `model` that is its primary identifier or, failing that, its first additional one.
+pub fn key_of(schema: &Schema, model: &Value) -> Option<Value> {
+    (0..schema.identifiers().len()).find_map(|index| schema.identify_by(index, model)).map(|id| schema.model_of(&id))
+}
+
+/// `model` with `identifier` added, as a stack sends it to Update.
+pub fn with_identifier(schema: &Schema, model: &Value, identifier: &Identifier) -> Value {
+    let mut model = model.clone();
+    merge(&mut model, schema.model_of(identifier));
+    model
+}
+
+fn merge(base: &mut Value, overlay: Value) {
+    match (base, overlay) {
+        (Value::Object(base), Value::Object(overlay)) => {
+            for (key, value) in overlay {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, overlay) => *base = overlay,
+    }
+}

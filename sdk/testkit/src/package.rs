@@ -1,0 +1,133 @@
+//! Finds and builds the Cargo package of a resource type.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::{Message, Metadata, MetadataCommand};
+use cfn_resource_schema::Schema;
+use rustix::process::Signal;
+use serde::Deserialize;
+
+use crate::{
+    Endpoint, Handler, Misuse,
+    process::{self, Capture, Process},
+};
+
+/// A workspace member whose binary is a handler.
+#[derive(Debug)]
+pub struct Package {
+    name: String,
+    binary: String,
+    dir: PathBuf,
+    target_dir: PathBuf,
+    settings: Settings,
+}
+
+/// `[package.metadata.cfn]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Settings {
+    service: Vec<String>,
+    schema_dir: PathBuf,
+}
+
+impl Package {
+    /// Finds the member called `name` in the workspace of `manifest_path`, or of the current folder.
+    ///
+    /// Without a name, it is the member which that manifest or folder belongs to.
+    pub fn find(name: Option<&str>, manifest_path: Option<&Path>) -> Result<Self> {
+        let mut command = MetadataCommand::new();
+        if let Some(path) = manifest_path {
+            command.manifest_path(path);
+        }
+        let metadata = command.no_deps().exec().map_err(|error| Misuse(error.to_string().trim().into()))?;
+        let here = manifest_path.unwrap_or(Path::new(".")).canonicalize()?;
+        let package = choose(&metadata, name, &here)?;
+        let name = package.name.to_string();
+
+        let binaries: Vec<_> = package.targets.iter().filter(|it| it.is_bin()).map(|it| &it.name).collect();
+        let binary = match binaries[..] {
+            [only] => only.clone(),
+            _ if binaries.contains(&&name) => name.clone(),
+            _ => return Err(Misuse(format!("package `{name}` needs one binary, or one that has its name")).into()),
+        };
+        let settings = Option::<Settings>::deserialize(&package.metadata["cfn"])
+            .map_err(|error| Misuse(format!("{}: [package.metadata.cfn]: {error}", package.manifest_path)))?
+            .unwrap_or_default();
+        Ok(Self { name, binary, dir: dir_of(package), target_dir: metadata.target_directory.clone().into(), settings })
+    }
+
+    /// Builds the binary, with Cargo's progress and errors on standard error.
+    pub async fn build(&self, release: bool) -> Result<Handler> {
+        let mut messages = Capture::new()?;
+        let mut cargo = process::command(env::var_os("CARGO").unwrap_or("cargo".into()));
+        cargo
+            .args(["build", "--message-format=json-render-diagnostics", "--bin", &self.binary, "--manifest-path"])
+            .arg(self.dir.join("Cargo.toml"))
+            .args(release.then_some("--release"))
+            .stdout(messages.writer()?);
+        let status = Process::spawn(&mut cargo, Signal::TERM)?.wait().await?;
+        ensure!(status.success(), "cannot build `{}`", self.name);
+        let binary = Message::parse_stream(messages.take()?.as_bytes())
+            .find_map(|message| match message {
+                Ok(Message::CompilerArtifact(artifact)) if artifact.target.is_bin() => artifact.executable,
+                _ => None,
+            })
+            .with_context(|| format!("Cargo built no binary for `{}`", self.name))?;
+        Handler::describe(binary.as_std_path()).await
+    }
+
+    /// The command that the package names to stand in for AWS, if any.
+    pub fn service(&self) -> Option<Endpoint> {
+        let argv = self.settings.service.clone();
+        (!argv.is_empty()).then(|| Endpoint::Command { argv, dir: self.dir.clone() })
+    }
+
+    /// Where the package saves its schema.
+    pub fn schema_path(&self, schema: &Schema) -> PathBuf {
+        let dir = self.dir.join(&self.settings.schema_dir);
+        dir.canonicalize().unwrap_or(dir).join(format!("{}.json", schema.file_stem()))
+    }
+
+    /// Where the package keeps the inputs of the contract checks.
+    pub fn inputs_dir(&self) -> PathBuf {
+        self.dir.join("inputs")
+    }
+
+    /// Where local state lasts between commands, unless the user names a folder.
+    pub fn default_state_dir(&self) -> PathBuf {
+        self.target_dir.join("cfn").join(&self.name)
+    }
+
+    /// The package's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+fn choose<'a>(metadata: &'a Metadata, name: Option<&str>, here: &Path) -> Result<&'a cargo_metadata::Package, Misuse> {
+    let members = metadata.packages.iter();
+    let found = match name {
+        Some(name) => members.clone().find(|package| package.name.as_str() == name),
+        None => members.clone().filter(|package| here.starts_with(dir_of(package))).max_by_key(|it| dir_of(it)),
+    };
+    found.ok_or_else(|| {
+        let problem = name.map_or("name a package with -p".into(), |name| format!("there is no package `{name}`"));
+        let handlers: Vec<_> = members
+            .filter(|package| package.dependencies.iter().any(|dependency| dependency.name == "cfn-resource"))
+            .filter(|package| package.targets.iter().any(|target| target.is_bin()))
+            .map(|package| package.name.as_str())
+            .collect();
+        let handlers = if handlers.is_empty() { "none".into() } else { handlers.join(", ") };
+        Misuse(format!("{problem}; resource types in this workspace: {handlers}"))
+    })
+}
+
+fn dir_of(package: &cargo_metadata::Package) -> PathBuf {
+    let mut dir = PathBuf::from(&package.manifest_path);
+    dir.pop();
+    dir
+}
