@@ -1,0 +1,66 @@
+//! A stack sends every scalar as a string. This gives them back their types, by the schema and never by their looks.
+
+use serde_json::Value;
+
+use crate::{
+    node::NodeId,
+    scalar,
+    validate::{Rules, Validator},
+};
+
+/// Removes every property that is null, at any depth: null and absent mean the same.
+pub fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(map) => map.retain(|_, value| {
+            drop_nulls(value);
+            !value.is_null()
+        }),
+        _ => {}
+    }
+}
+
+/// Turns every number and boolean into a string, as a stack does.
+pub fn stringify(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(stringify),
+        Value::Object(map) => map.values_mut().for_each(stringify),
+        Value::Number(_) | Value::Bool(_) => *value = Value::String(value.to_string()),
+        Value::String(_) | Value::Null => {}
+    }
+}
+
+/// Leaves alone what has no reading in the wanted type, for validation to name.
+pub(crate) fn coerce(validator: &Validator, id: NodeId, value: &mut Value) {
+    let node = &validator.nodes[id];
+    match value {
+        Value::Array(items) => {
+            if let Some(id) = node.items {
+                items.iter_mut().for_each(|item| coerce(validator, id, item));
+            }
+        }
+        Value::Object(map) => {
+            for (key, value) in map {
+                if let Some(id) = node.member(key) {
+                    coerce(validator, id, value);
+                }
+            }
+        }
+        _ if node.types.fits(value) => {}
+        _ => {
+            if let Some(converted) = scalar::convert(value, node.types) {
+                *value = converted;
+            }
+        }
+    }
+    node.all_of.iter().for_each(|part| coerce(validator, *part, value));
+    for branches in [&node.any_of, &node.one_of] {
+        // A value that fits a branch as it stands stays as it is.
+        if !branches.is_empty()
+            && validator.branch(branches, value, Rules::Input).is_none()
+            && let Some(branch) = validator.branch(branches, value, Rules::Coercible)
+        {
+            coerce(validator, branch, value);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A schema's regular expressions, which CloudFormation reads as Java does.
+
+use std::sync::OnceLock;
+
+use fancy_regex::{Regex, RegexBuilder};
+
+/// Steps of backtracking allowed to a pattern with look-around or back references. Others match in linear time.
+const BACKTRACK_LIMIT: usize = 1_000_000;
+/// A counted Unicode class such as `\p{L}{1,2048}` is common in schemas and needs more than the default.
+const COMPILED_SIZE_LIMIT: usize = 128 << 20;
+
+/// Compiled on first use, so that a cold start pays only for the properties that it was sent.
+#[derive(Debug)]
+pub(crate) struct Pattern {
+    pub(crate) source: String,
+    compiled: OnceLock<Result<Regex, String>>,
+}
+
+impl Pattern {
+    pub(crate) fn new(source: &str) -> Self {
+        Self { source: source.to_owned(), compiled: OnceLock::new() }
+    }
+
+    pub(crate) fn compile(&self) -> Result<&Regex, &str> {
+        let compiled = self.compiled.get_or_init(|| {
+            RegexBuilder::new(&from_java(&self.source))
+                .backtrack_limit(BACKTRACK_LIMIT)
+                .delegate_size_limit(COMPILED_SIZE_LIMIT)
+                .build()
+                .map_err(|error| error.to_string())
+        });
+        compiled.as_ref().map_err(String::as_str)
+    }
+
+    /// Whether the pattern matches anywhere in `text`, or why that cannot be told.
+    pub(crate) fn is_match(&self, text: &str) -> Result<bool, &str> {
+        if self.source == ".*" {
+            return Ok(true);
+        }
+        self.compile()?.is_match(text).map_err(|_| "it backtracks too much on this value")
+    }
+}
+
+/// Java's shorthand and POSIX classes are ASCII, where Rust's are Unicode.
+fn from_java(source: &str) -> String {
+    const POSIX: [&str; 13] = [
+        "Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph", "Lower", "Print", "Punct", "Space", "Upper",
+        "XDigit",
+    ];
+    let mut out = String::with_capacity(source.len());
+    let mut rest = source;
+    let mut in_class = false;
+    while let Some(c) = rest.chars().next() {
+        rest = &rest[c.len_utf8()..];
+        let Some(escaped) = rest.chars().next().filter(|_| c == '\\') else {
+            in_class = c == '[' || in_class && c != ']';
+            out.push(c);
+            continue;
+        };
+        rest = &rest[escaped.len_utf8()..];
+        let braced = rest.strip_prefix('{').and_then(|rest| rest.split_once('}'));
+        let class = match (escaped, braced) {
+            ('w' | 'W', _) => "word".to_owned(),
+            ('d' | 'D', _) => "digit".to_owned(),
+            ('s' | 'S', _) => "space".to_owned(),
+            ('p' | 'P', Some((name, after))) if POSIX.contains(&name) => {
+                rest = after;
+                name.to_lowercase()
+            }
+            // Rust reads these two as word boundaries.
+            ('<' | '>', _) => {
+                out.push(escaped);
+                continue;
+            }
+            _ => {
+                out.extend(['\\', escaped]);
+                continue;
+            }
+        };
+        let not = if escaped.is_uppercase() { "^" } else { "" };
+        out += &format!("[[:{not}{class}:]]");
+        // After a class a hyphen is a hyphen, not a range.
+        if in_class && rest.starts_with('-') {
+            out.push('\\');
+        }
+    }
+    out
+}
