@@ -73,6 +73,15 @@ impl Process {
         Ok(Self { child, group, stop_signal })
     }
 
+    /// Also ends the group if we are killed outright, provided that the returned watchdog is kept.
+    ///
+    /// It reads a pipe that only we hold open, and signals its own group when that closes.
+    pub(crate) fn watchdog(&self) -> io::Result<Child> {
+        let mut command = Command::new("sh");
+        command.args(["-c", "read -r _; kill -s TERM 0"]).process_group(self.group.as_raw_pid());
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    }
+
     pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.wait().await
     }

@@ -1,11 +1,11 @@
 //! What stands in for the AWS services that a handler calls.
 
-use std::{path::PathBuf, time::Duration};
+use std::{io, path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail};
 use reqwest::Url;
 use rustix::process::Signal;
-use tokio::{net::TcpStream, time::sleep};
+use tokio::{net::TcpStream, process::Child, time::sleep};
 
 use super::StateDir;
 use crate::{
@@ -34,7 +34,7 @@ pub enum Endpoint {
 pub(super) struct Service {
     /// Without a trailing slash.
     pub(super) url: String,
-    _process: Option<Process>,
+    _process: Option<(Process, io::Result<Child>)>,
 }
 
 impl Service {
@@ -53,13 +53,15 @@ impl Service {
         let mut command = command_without_aws(&argv)?;
         let mut output = Capture::all_of(command.current_dir(dir))?;
         let mut process = Process::spawn(&mut command, Signal::TERM)?;
+        // A watchdog can fail to join a group that has ended already, which is reported below.
+        let watchdog = process.watchdog();
         let listening = async {
             while TcpStream::connect(address).await.is_err() {
                 sleep(Duration::from_millis(5)).await;
             }
         };
         let problem = tokio::select! {
-            () = listening => return Ok(Self { url: format!("http://{address}"), _process: Some(process) }),
+            () = listening => return Ok(Self { url: format!("http://{address}"), _process: Some((process, watchdog)) }),
             status = process.wait() => format!("ended ({}) before it listened", status?),
             () = sleep(START_LIMIT) => format!("did not listen within {} s", START_LIMIT.as_secs()),
         };

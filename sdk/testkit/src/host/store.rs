@@ -1,9 +1,9 @@
 //! The embedded DynamoDB that holds resource contexts.
 
-use std::{collections::HashSet, env, path::Path, sync::Mutex};
+use std::{env, path::Path, sync::Mutex};
 
 use anyhow::{Context, Result};
-use dynoxide::Database;
+use dynoxide::{Database, validation::validate_table_name};
 use serde_json::{Value, from_value, json};
 
 use super::lock;
@@ -12,7 +12,7 @@ use crate::http::Server;
 pub(super) struct Store {
     database: Database,
     server: Server,
-    tables: Mutex<HashSet<String>>,
+    preparing: Mutex<()>,
 }
 
 impl Store {
@@ -25,7 +25,7 @@ impl Store {
         };
         database.sweep_ttl()?;
         let server = Server::spawn(0, |listener| dynoxide::server::serve_on(listener, database.clone()))?;
-        Ok(Self { database, server, tables: Mutex::default() })
+        Ok(Self { database, server, preparing: Mutex::default() })
     }
 
     pub(super) fn url(&self) -> String {
@@ -39,11 +39,11 @@ impl Store {
             .map(String::from)
             .or_else(|| env::var("CFN_CONTEXT_TABLE").ok())
             .unwrap_or_else(|| "cfn-resource-context".into());
-        let mut tables = lock(&self.tables);
-        if !tables.contains(&table) && self.database.get_table_metadata(&table)?.is_none() {
+        let _one_at_a_time = lock(&self.preparing);
+        // A name that DynamoDB refuses is for the handler to run into, and to report.
+        if validate_table_name(&table).is_ok() && self.database.get_table_metadata(&table)?.is_none() {
             self.create(&table).with_context(|| format!("cannot create the context table `{table}`"))?;
         }
-        tables.insert(table);
         Ok(())
     }
 
