@@ -1,1 +1,108 @@
-//! x
+//! Write an AWS CloudFormation resource type as one model and a few handlers.
+//!
+//! The handlers look at a service and act on it. The lifecycle around them speaks CloudFormation's protocol and
+//! keeps its contract: it validates input, answers `NotFound` and `AlreadyExists`, retries, confirms the outcome and
+//! hides secrets.
+//!
+//! ```no_run
+//! use cfn_resource::prelude::*;
+//! # mod service { use cfn_resource::Result;
+//! #     pub async fn size(_: &str) -> Result<Option<u32>> { Ok(None) }
+//! #     pub async fn add(_: &str, _: u32) -> Result<()> { Ok(()) }
+//! #     pub async fn remove(_: &str) -> Result<()> { Ok(()) } }
+//!
+//! /// A queue of fixed size.
+//! #[derive(Serialize, Deserialize, JsonSchema, Model)]
+//! #[serde(rename_all = "PascalCase")]
+//! #[cfn(type_name = "Example::Queues::Queue")]
+//! struct Queue {
+//!     #[cfn(primary_id)]
+//!     name: String,
+//!     size: u32,
+//! }
+//!
+//! struct Queues;
+//!
+//! impl Resource for Queues {
+//!     type Model = Queue;
+//!     type Context = ();
+//!     type Callback = ();
+//!
+//!     async fn read(&self, _: &ReadCx<Self>, key: &QueueKey) -> Result<Option<Queue>> {
+//!         Ok(service::size(&key.name).await?.map(|size| Queue { name: key.name.clone(), size }))
+//!     }
+//!
+//!     async fn create(&self, _: &mut Cx<Self>, want: &Queue) -> Result<Progress<Self>> {
+//!         service::add(&want.name, want.size).await?;
+//!         Ok(Progress::Done)
+//!     }
+//!
+//!     async fn delete(&self, _: &mut Cx<Self>, have: &Queue) -> Result<Progress<Self>> {
+//!         service::remove(&have.name).await?;
+//!         Ok(Progress::Done)
+//!     }
+//! }
+//!
+//! fn main() -> ExitCode {
+//!     cfn_resource::run(Queues)
+//! }
+//! ```
+//!
+//! # Features
+//!
+//! - `aws`: `cx.aws()` configures any AWS client, and `?` turns its errors into the right code.
+//! - `dynamodb`: keeps a [`Context`] in DynamoDB. Implies `aws`.
+
+#[cfg(feature = "aws")]
+mod aws;
+mod call;
+mod context;
+mod cx;
+mod error;
+mod lambda;
+mod lifecycle;
+mod model;
+mod page;
+mod provider;
+mod resource;
+mod wire;
+
+pub use cfn_resource_macros::Model;
+pub use cfn_resource_schema::{Action, ErrorCode, SchemaError};
+pub use context::{Context, KnownNames, Role, store};
+pub use cx::{Cx, ReadCx};
+pub use error::{Error, Found, Result};
+pub use lambda::run;
+pub use model::{Model, Property};
+pub use page::{Cursor, Page};
+pub use provider::{Invocation, Provider};
+pub use resource::{Key, Progress, Resource};
+
+/// What a resource type's source file needs.
+pub mod prelude {
+    pub use std::process::ExitCode;
+
+    pub use schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+
+    pub use crate::{
+        Context, Cursor, Cx, Error, ErrorCode, Found, KnownNames, Model, Page, Progress, ReadCx, Resource, Result, Role,
+    };
+}
+
+#[doc(hidden)]
+pub mod __private {
+    pub use cfn_resource_schema::Identifier;
+
+    pub use crate::model::{
+        Declaration, Handler, IdentifierKind, TypedKey as Key, from_part,
+        property::{Marks, must_be_list},
+        to_part,
+    };
+
+    pub mod vocabulary {
+        pub use cfn_resource_schema::{Meaning, Trait};
+
+        pub use crate::model::property::{Mark, normalize_as};
+    }
+}

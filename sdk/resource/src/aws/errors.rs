@@ -1,0 +1,131 @@
+//! Gives an AWS error its code. The error's name counts first, since many services send everything as a 400.
+
+use std::error::Error as StdError;
+
+use aws_credential_types::provider::error::CredentialsError;
+use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
+use aws_smithy_types::error::{metadata::ProvideErrorMetadata, operation::BuildError};
+
+use crate::{Error, ErrorCode};
+
+/// Parts of error names, and what they mean. The first match wins.
+const NAMES: &[(ErrorCode, &[&str])] = &[
+    (
+        ErrorCode::Throttling,
+        &[
+            "Throttl",
+            "TooManyRequests",
+            "RequestLimitExceeded",
+            "ThroughputExceeded",
+            "BandwidthLimitExceeded",
+            "SlowDown",
+            "RateExceeded",
+        ],
+    ),
+    (
+        ErrorCode::InvalidCredentials,
+        &[
+            "ExpiredToken",
+            "InvalidClientTokenId",
+            "UnrecognizedClient",
+            "InvalidSignature",
+            "SignatureDoesNotMatch",
+            "InvalidAccessKeyId",
+            "AuthFailure",
+            "MissingAuthenticationToken",
+        ],
+    ),
+    (ErrorCode::AccessDenied, &["AccessDenied", "Unauthorized", "NotAuthorized", "AuthorizationError", "Forbidden"]),
+    (ErrorCode::NetworkFailure, &["RequestTimeout"]),
+    (ErrorCode::AlreadyExists, &["AlreadyExist", "AlreadyOwnedByYou", "ResourceExists", "NameExists", ".Duplicate"]),
+    (ErrorCode::NotFound, &["NotFound", "DoesNotExist", "NoSuch", "NonExistent"]),
+    (
+        ErrorCode::ResourceConflict,
+        &[
+            "Conflict",
+            "ResourceInUse",
+            "Concurrent",
+            "InProgress",
+            "OperationAborted",
+            "TooManyUpdates",
+            "PriorRequestNotComplete",
+        ],
+    ),
+    (ErrorCode::ServiceLimitExceeded, &["Exceeded", "Quota", "TooMany"]),
+    (ErrorCode::ServiceInternalError, &["InternalError", "InternalFailure", "InternalServ", "ServiceUnavailable"]),
+    (
+        ErrorCode::InvalidRequest,
+        &["Validation", "Invalid", "Malformed", "Missing", "Required", "BadRequest", "Unsupported"],
+    ),
+];
+
+impl<E: ProvideErrorMetadata + StdError + 'static> From<SdkError<E, HttpResponse>> for Error {
+    fn from(error: SdkError<E, HttpResponse>) -> Self {
+        match &error {
+            SdkError::ServiceError(answer) => {
+                from_answer(answer.raw().status().as_u16(), error.code(), error.message())
+            }
+            SdkError::ConstructionFailure(_) => Self::internal(explain(&error)),
+            _ if causes(&error).any(|cause| cause.is::<CredentialsError>()) => Self::new(
+                ErrorCode::InvalidCredentials,
+                "the request has no credentials for AWS; register the type with an execution role",
+            ),
+            _ => Self::new(ErrorCode::NetworkFailure, explain(&error)),
+        }
+    }
+}
+
+impl From<BuildError> for Error {
+    fn from(error: BuildError) -> Self {
+        Self::internal(explain(&error))
+    }
+}
+
+fn from_answer(status: u16, name: Option<&str>, message: Option<&str>) -> Error {
+    let text = match (name, message.filter(|message| !message.is_empty())) {
+        (Some(name), Some(message)) => format!("{message} ({name})"),
+        (Some(only), None) | (None, Some(only)) => only.to_owned(),
+        (None, None) => format!("the service answered with HTTP status {status}"),
+    };
+    let by_name = NAMES.iter().find(|(_, parts)| parts.iter().any(|part| name.is_some_and(|name| name.contains(part))));
+    match by_name.map(|(code, _)| *code) {
+        // After a 5xx the call may have taken effect, whatever the error is called.
+        Some(code) if status < 500 || code == ErrorCode::Throttling => Error::new(code, text),
+        // A bare 404 is as likely a wrong endpoint as a missing resource.
+        _ => Error::from_status(status, text).not_found_as(ErrorCode::GeneralServiceException),
+    }
+}
+
+fn causes<'e>(error: &'e (dyn StdError + 'static)) -> impl Iterator<Item = &'e (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
+}
+
+fn explain(error: &(dyn StdError + 'static)) -> String {
+    causes(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_counts_before_the_status() {
+        for (status, name, code) in [
+            (400, "ThrottlingException", ErrorCode::Throttling),
+            (400, "ProvisionedThroughputExceededException", ErrorCode::Throttling),
+            (503, "SlowDown", ErrorCode::Throttling),
+            (400, "AccessDeniedException", ErrorCode::AccessDenied),
+            (400, "ExpiredTokenException", ErrorCode::InvalidCredentials),
+            (400, "ApprovalRuleTemplateNameAlreadyExistsException", ErrorCode::AlreadyExists),
+            (400, "ApprovalRuleTemplateDoesNotExistException", ErrorCode::NotFound),
+            (400, "InvalidVpcID.NotFound", ErrorCode::NotFound),
+            (400, "NumberOfRuleTemplatesExceededException", ErrorCode::ServiceLimitExceeded),
+            (400, "ConflictException", ErrorCode::ResourceConflict),
+            (400, "ApprovalRuleTemplateInUseException", ErrorCode::InvalidRequest),
+            (500, "InvalidState", ErrorCode::ServiceInternalError),
+            (404, "UnknownOperationException", ErrorCode::GeneralServiceException),
+        ] {
+            assert_eq!(from_answer(status, Some(name), Some("why")).code(), code, "{name}");
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! What a handler is given beside the model.
+
+use std::{
+    cell::{Cell, RefCell},
+    ops::Deref,
+    rc::Rc,
+    time::{Duration, SystemTime},
+};
+
+use cfn_resource_schema::Identifier;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Error, ErrorCode, Key, Model, Resource, Result,
+    call::Call,
+    context::{
+        Stored,
+        documents::{Attempt, Record},
+        ledger::Held,
+    },
+    lifecycle,
+    model::{TypedKey, from_json},
+};
+
+/// What Read and List get. It cannot record ownership.
+pub struct ReadCx<R: Resource> {
+    pub(crate) call: Rc<Call<R>>,
+    pub(crate) context: R::Context,
+    pub(crate) may_search: bool,
+    pub(crate) is_acting: bool,
+    pub(crate) is_pending: Cell<bool>,
+    pub(crate) hint: RefCell<Option<Stored>>,
+}
+
+impl<R: Resource> ReadCx<R> {
+    pub(crate) fn new(call: &Rc<Call<R>>, context: Option<&Stored>) -> Result<Self> {
+        Ok(Self {
+            call: Rc::clone(call),
+            context: Stored::open(context)?,
+            may_search: false,
+            is_acting: false,
+            is_pending: Cell::new(false),
+            hint: RefCell::new(None),
+        })
+    }
+
+    /// The configuration for any AWS client: this request's credentials and region, over shared connections.
+    ///
+    /// In Read and List a client retries by itself. In the other handlers it does not: a transient error calls the
+    /// handler again, after a fresh look at the resource.
+    #[cfg(feature = "aws")]
+    pub fn aws(&self) -> &aws_types::SdkConfig {
+        use crate::aws::Retries;
+        let retries = if self.is_acting { Retries::Never } else { Retries::InPlace };
+        let credentials = self.call.request.data.caller_credentials.as_ref();
+        self.call.aws[retries as usize].get_or_init(|| crate::aws::config(credentials, self.region(), retries))
+    }
+
+    /// The type configuration, valid by its schema.
+    pub fn configuration(&self) -> &<R::Model as Model>::Configuration {
+        &self.call.configuration
+    }
+
+    /// The resource's context, or the default value if none was saved or the key is not the primary identifier.
+    pub fn context(&self) -> &R::Context {
+        &self.context
+    }
+
+    /// Keeps a hint about the resource that `read` is about to return, if the store is free to take it.
+    pub fn remember(&self, context: &R::Context) -> Result<()> {
+        self.hint.replace(Some(self.call.storable(context)?));
+        Ok(())
+    }
+
+    /// Says that the resource that `read` is about to return is still changing. Create and Update then wait for it
+    /// up to their full timeout.
+    pub fn pending(&self) {
+        self.is_pending.set(true);
+    }
+
+    /// Finds a resource by paging through [`list`](Resource::list), which must return whole models. Every resource
+    /// seen on the way is remembered. Returns `None` only after a complete listing, or when the store already knows.
+    pub async fn search(&self, key: &Key<R>) -> Result<Option<R::Model>> {
+        if !self.may_search {
+            return Ok(None);
+        }
+        Box::pin(lifecycle::search(&self.call, &key.to_identifier())).await
+    }
+
+    /// A top-level property of a Delete or List request, if it was sent: a filter, say, or a flag that only Delete
+    /// uses. CloudFormation promises Delete nothing but the identifier.
+    pub fn sent<T: DeserializeOwned>(&self, property: &str) -> Result<Option<T>> {
+        let Some(value) = self.call.request.data.resource_properties.get(property) else { return Ok(None) };
+        from_json(value, ErrorCode::InvalidRequest).map(Some).map_err(|error| error.context(property))
+    }
+
+    /// 32 hex digits, the same in every invocation of one operation and different in any other. Pass it to a service
+    /// that takes an idempotency token.
+    pub fn token(&self) -> &str {
+        &self.call.token
+    }
+
+    /// A name of at most `max_length` letters, digits and hyphens, the same in every invocation of one operation.
+    /// It begins with the stack's name and the logical ID where there is room.
+    pub fn generated_name(&self, max_length: usize) -> String {
+        lifecycle::generated_name(&self.call.request, &self.call.token, max_length)
+    }
+
+    /// The account that the resource is in.
+    pub fn account(&self) -> &str {
+        &self.call.request.account
+    }
+
+    /// The region that the resource is in.
+    pub fn region(&self) -> &str {
+        &self.call.request.region
+    }
+
+    /// The region's partition, for ARNs: `aws`, `aws-cn` and so on.
+    pub fn partition(&self) -> &'static str {
+        const BY_PREFIX: [(&str, &str); 7] = [
+            ("cn-", "aws-cn"),
+            ("us-gov-", "aws-us-gov"),
+            ("us-iso-", "aws-iso"),
+            ("us-isob-", "aws-iso-b"),
+            ("eu-isoe-", "aws-iso-e"),
+            ("us-isof-", "aws-iso-f"),
+            ("eusc-", "aws-eusc"),
+        ];
+        BY_PREFIX.iter().find(|(prefix, _)| self.region().starts_with(prefix)).map_or("aws", |(_, partition)| partition)
+    }
+
+    /// The time. Use it for budgets of your own: local runs skip waits by moving this clock.
+    pub fn now(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_millis(self.call.clock.now())
+    }
+}
+
+/// What Create, Update and Delete get: all of [`ReadCx`], and the right to save.
+pub struct Cx<R: Resource> {
+    pub(crate) read: ReadCx<R>,
+    pub(crate) callback: Option<R::Callback>,
+    pub(crate) record: Option<Held<Record>>,
+    pub(crate) attempt: Option<Held<Attempt>>,
+    pub(crate) created: Option<Identifier>,
+}
+
+impl<R: Resource> Cx<R> {
+    /// What this handler last passed to [`Progress::wait`](crate::Progress::wait), or `None` the first time.
+    pub fn callback(&self) -> Option<&R::Callback> {
+        self.callback.as_ref()
+    }
+
+    /// Reports the identifier that the service assigned. From here on a failure carries it, so rollback can delete
+    /// the resource.
+    pub fn created(&mut self, key: Key<R>) {
+        let id = key.to_identifier();
+        if id.is_primary() && self.call.schema().identify(&self.call.schema().model_of(&id)).is_some() {
+            self.call.watch.inspect(|watch| watch.made(Some(self.call.schema().model_of(&id))));
+            self.created = Some(id);
+        }
+    }
+
+    /// Stores the resource's context. It is durable when this returns, so save before the effect that it describes.
+    ///
+    /// A context over 350 KB, or one that holds a write-only value or a credential, is refused.
+    pub async fn save(&mut self, context: R::Context) -> Result<()> {
+        let call = Rc::clone(&self.call);
+        let stored = Some(call.storable(&context)?);
+        match (&mut self.record, &mut self.attempt) {
+            (Some(record), _) => {
+                record.value.context = stored;
+                call.ledger()?.save(record).await?;
+            }
+            (None, Some(attempt)) => {
+                attempt.value.context = stored;
+                call.ledger()?.save(attempt).await?;
+            }
+            (None, None) => return Err(Error::internal("`save` needs a context, and this type's is `()`")),
+        }
+        self.read.context = context;
+        Ok(())
+    }
+}
+
+impl<R: Resource> Deref for Cx<R> {
+    type Target = ReadCx<R>;
+
+    fn deref(&self) -> &ReadCx<R> {
+        &self.read
+    }
+}

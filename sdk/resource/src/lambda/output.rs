@@ -1,0 +1,101 @@
+//! The one way out for text. Logs, `println!` and panic messages all pass through redaction here.
+
+use std::{
+    fs::File,
+    io::{self, PipeReader, Read, Write},
+    os::fd::AsFd,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use cfn_resource_schema::Secrets;
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    fs::{OFlags, fcntl_setfl},
+    stdio::{dup2_stderr, dup2_stdout},
+};
+use tracing::level_filters::LevelFilter;
+
+struct Output {
+    /// The process's real standard output.
+    sink: File,
+    /// What the process now takes for its standard output and error.
+    printed: PipeReader,
+    /// The part of a line that has been printed so far.
+    partial: Vec<u8>,
+    /// The latest invocation's. They stay until the next, in case a task outlives its handler.
+    secrets: Arc<Secrets>,
+}
+
+static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
+
+fn output() -> MutexGuard<'static, Option<Output>> {
+    OUTPUT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Output {
+    fn emit(&mut self, bytes: &[u8]) {
+        // Failing to log must not fail an operation.
+        let _ = self.sink.write_all(self.secrets.redact(&String::from_utf8_lossy(bytes)).as_bytes());
+    }
+
+    /// A secret cut in two would not be recognised, so only whole lines go out until the invocation ends.
+    fn pass_on(&mut self, everything: bool) {
+        // The pipe never ends; this stops when it is empty.
+        let _ = self.printed.read_to_end(&mut self.partial);
+        let whole_lines = self.partial.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+        let rest = self.partial.split_off(if everything { self.partial.len() } else { whole_lines });
+        let ready = std::mem::replace(&mut self.partial, rest);
+        if !ready.is_empty() {
+            self.emit(&ready);
+        }
+    }
+}
+
+pub(super) fn capture() -> io::Result<()> {
+    let (printed, printer) = io::pipe()?;
+    fcntl_setfl(&printed, OFlags::NONBLOCK)?;
+    let readable = printed.try_clone()?;
+    let sink = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    *output() = Some(Output { sink, printed, partial: Vec::new(), secrets: Arc::default() });
+    // Without a reader, a handler that prints more than the pipe holds would block.
+    std::thread::Builder::new().name("output".into()).spawn(move || {
+        loop {
+            let _ = poll(&mut [PollFd::new(&readable, PollFlags::IN)], None);
+            output().iter_mut().for_each(|output| output.pass_on(false));
+        }
+    })?;
+    dup2_stdout(&printer)?;
+    dup2_stderr(&printer)?;
+
+    let level =
+        ["AWS_LAMBDA_LOG_LEVEL", "RUST_LOG"].into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
+    let logs = tracing_subscriber::fmt().with_max_level(level.unwrap_or(LevelFilter::INFO)).with_writer(|| LogLine);
+    // An author's own subscriber stays, and prints through the pipe.
+    let _ = tracing::subscriber::set_global_default(logs.with_target(false).without_time().finish());
+    Ok(())
+}
+
+pub(super) fn hide(secrets: Arc<Secrets>) {
+    if let Some(output) = &mut *output() {
+        output.secrets = secrets;
+    }
+}
+
+/// Lambda may freeze the process once it has answered.
+pub(super) fn drain() {
+    output().iter_mut().for_each(|output| output.pass_on(true));
+}
+
+/// `tracing` writes each event whole.
+struct LogLine;
+
+impl Write for LogLine {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        output().iter_mut().for_each(|output| output.emit(line));
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

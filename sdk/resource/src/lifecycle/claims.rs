@@ -1,0 +1,169 @@
+//! Claims on the names that a Create wants, which let it tell its own resource from a stranger's after a crash.
+
+use cfn_resource_schema::{Action, Identifier, Trait};
+use serde_json::Value;
+
+use super::record::overtaken;
+use crate::{
+    Resource, Result,
+    call::{Call, digest},
+    context::{
+        documents::{Attempt, Claim, Intent, Outcome, Record, TurnedAway},
+        ledger::{Access, Held, Ledger, Patience},
+    },
+    model::IdentifierKind,
+};
+
+/// How long after a refused Create its rollback may come.
+const ROLLBACK_WITHIN_MS: u64 = 24 * 3600 * 1000;
+const TURNED_AWAY_KEPT: usize = 64;
+
+/// The identifiers by which `model` could meet an existing resource.
+pub(super) fn names<R: Resource>(call: &Call<R>, model: &Value) -> Vec<Identifier> {
+    let chosen = call.schema().identify(model).filter(|_| call.definition.identifier == IdentifierKind::Chosen);
+    chosen.into_iter().chain(call.schema().additional_identifiers(model)).collect()
+}
+
+fn key<R: Resource>(call: &Call<R>, name: &Identifier) -> String {
+    call.schema().model_of(name).to_string()
+}
+
+#[derive(Default)]
+pub(super) struct Claims {
+    /// Each with the intent that it had when it was taken.
+    held: Vec<(Held<Claim>, Option<Intent>)>,
+}
+
+impl Claims {
+    pub(super) async fn take<R: Resource>(&mut self, call: &Call<R>, names: &[Identifier]) -> Result<()> {
+        for name in names {
+            let mut held: Held<Claim> = call.ledger()?.hold(&key(call, name), Patience::Brief).await?;
+            held.value.name = call.schema().model_of(name);
+            held.value.turned_away.retain(|refused| refused.until > call.clock.now());
+            let earlier = held.value.intent.clone();
+            self.held.push((held, earlier));
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.held.is_empty()
+    }
+
+    /// When the Create with this token saw its names free, if it may have acted on that.
+    pub(super) fn intent(&self, token: &str) -> Option<u64> {
+        let mut intents = self.held.iter().filter_map(|(held, _)| held.value.intent.as_ref());
+        intents.find(|intent| intent.token == token).map(|intent| intent.at)
+    }
+
+    /// Replaces any other Create's intent: the names are free, so that one made nothing.
+    pub(super) async fn intend(&mut self, ledger: &Ledger, intent: Intent) -> Result<()> {
+        for (held, _) in &mut self.held {
+            held.value.intent = Some(intent.clone());
+            ledger.save(held).await?;
+        }
+        Ok(())
+    }
+
+    /// This invocation made nothing. An earlier request, ours or another's, may still land.
+    pub(super) fn restore(&mut self) {
+        self.held.iter_mut().for_each(|(held, earlier)| held.value.intent.clone_from(earlier));
+    }
+
+    /// Whether the Create with this token made a resource is now known.
+    pub(super) fn resolve(&mut self, token: &str) {
+        self.held.iter_mut().for_each(|(held, _)| drop(held.value.intent.take_if(|intent| intent.token == token)));
+    }
+
+    /// Notes that this request was refused, or, with `false`, that it has since made the resource.
+    pub(super) fn set_turned_away<R: Resource>(&mut self, call: &Call<R>, input: &Value, is_turned_away: bool) {
+        let (Some(request), Some((held, _))) = (request_digest(call, input), self.held.first_mut()) else { return };
+        let list = &mut held.value.turned_away;
+        list.retain(|refused| refused.request != request);
+        if is_turned_away {
+            list.drain(..(list.len() + 1).saturating_sub(TURNED_AWAY_KEPT));
+            list.push(TurnedAway { request, until: call.clock.now() + ROLLBACK_WITHIN_MS, rolled_back_by: None });
+        }
+    }
+
+    pub(super) async fn release(&mut self, ledger: &Ledger) -> Result<()> {
+        let mut released = Ok(());
+        while let Some((held, _)) = self.held.pop() {
+            released = released.and(ledger.release(held).await);
+        }
+        released
+    }
+}
+
+/// What a Create and its rollback have in common. Only a chosen identifier makes the two look like a real Delete.
+fn request_digest<R: Resource>(call: &Call<R>, input: &Value) -> Option<String> {
+    let stack = call.request.stack_id.as_deref().filter(|_| call.definition.identifier == IdentifierKind::Chosen)?;
+    let mut input = input.clone();
+    [Trait::WriteOnly, Trait::ReadOnly].into_iter().for_each(|kind| call.schema().strip(kind, &mut input));
+    input.sort_all_objects();
+    Some(digest(&[stack, call.request.data.logical_resource_id.as_deref().unwrap_or_default(), &input.to_string()]))
+}
+
+/// Whether this Delete rolls back a Create that found `id` taken.
+pub(super) async fn is_rollback_of_refusal<R: Resource>(
+    call: &Call<R>,
+    id: &Identifier,
+    input: &Value,
+) -> Result<bool> {
+    let (Some(ledger), Some(request)) = (&call.ledger, request_digest(call, input)) else { return Ok(false) };
+    if call.request.rollback == Some(false) {
+        return Ok(false);
+    }
+    let is_mine = |refused: &TurnedAway| refused.rolled_back_by.as_ref() == Some(&call.token);
+    let prepare = |claim: Option<Claim>| {
+        let mut claim = claim.unwrap_or_default();
+        let is_open = |refused: &&mut TurnedAway| {
+            refused.request == request && refused.rolled_back_by.is_none() && refused.until > call.clock.now()
+        };
+        let open = claim.turned_away.iter_mut().find(is_open);
+        let is_wanted = open.map(|refused| refused.rolled_back_by = Some(call.token.clone())).is_some();
+        Ok((claim, is_wanted))
+    };
+    match ledger.acquire(&key(call, id), Patience::Brief, prepare).await? {
+        Access::Held(held) => ledger.release(held).await.map(|()| true),
+        Access::Declined(claim) => Ok(claim.turned_away.iter().any(is_mine)),
+    }
+}
+
+/// Before a resource is renamed or deleted, ends a Create that made it and never got to say so. Delivered again,
+/// that Create would find its name free and make a second one.
+pub(super) async fn close_interrupted_create<R: Resource>(
+    call: &Call<R>,
+    record: &Record,
+    model: &Value,
+) -> Result<()> {
+    let create = record.operations.iter().rfind(|logged| logged.action == Action::Create);
+    if create.map_or(record.created_by.is_some(), |create| create.outcome == Some(Outcome::Succeeded)) {
+        return Ok(());
+    }
+    let ledger = call.ledger()?;
+    let close = async |token: &str| {
+        let prepare = |attempt: Option<Attempt>| match attempt.filter(|attempt| attempt.result().is_some()) {
+            Some(ended) => Ok((ended, false)),
+            None => Ok((Attempt::refused(overtaken()), true)),
+        };
+        match ledger.acquire(token, Patience::None, prepare).await? {
+            Access::Held(attempt) => ledger.release(attempt).await,
+            Access::Declined(_) => Ok(()),
+        }
+    };
+    if let Some(token) = &record.created_by {
+        close(token).await?;
+    }
+    for name in names(call, model) {
+        let prepare = |claim: Option<Claim>| {
+            Ok(claim.map_or((Claim::default(), false), |claim| (claim.clone(), claim.intent.is_some())))
+        };
+        if let Access::Held(mut claim) = ledger.acquire(&key(call, &name), Patience::None, prepare).await? {
+            let token = claim.value.intent.as_ref().map(|intent| intent.token.clone()).unwrap_or_default();
+            let closed = close(&token).await.map(|()| claim.value.intent = None);
+            closed.and(ledger.release(claim).await)?;
+        }
+    }
+    Ok(())
+}

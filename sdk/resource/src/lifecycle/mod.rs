@@ -1,0 +1,47 @@
+//! Keeps CloudFormation's contract around an author's handlers. `docs/guarantees.md` explains the order of writes.
+
+mod claims;
+mod create;
+mod delete;
+mod list;
+mod minting;
+mod naming;
+mod observe;
+mod operation;
+mod read;
+mod record;
+mod settle;
+mod update;
+
+use std::rc::Rc;
+
+use cfn_resource_schema::Action;
+pub(crate) use list::search;
+pub(crate) use naming::generated_name;
+use operation::Operation;
+use serde_json::Value;
+
+use crate::{
+    Resource,
+    call::{Call, guard},
+    wire::{response::Response, state::State},
+};
+
+pub(crate) async fn run<R: Resource>(call: Rc<Call<R>>, input: Value, state: State) -> Response {
+    let deadline = call.deadlines.lifecycle;
+    // Boxed, so that an invocation does not carry the state of the four actions that it is not.
+    let answer = match call.request.action {
+        Action::Read => guard(deadline, Box::pin(read::read(&call, &input))).await,
+        Action::List => guard(deadline, Box::pin(list::list(&call))).await,
+        action => {
+            let mut operation = Operation::new(call, input, state);
+            let step = match action {
+                Action::Create => guard(deadline, Box::pin(operation.create())).await,
+                Action::Update => guard(deadline, Box::pin(operation.update())).await,
+                _ => guard(deadline, Box::pin(operation.delete())).await,
+            };
+            return operation.conclude(step).await;
+        }
+    };
+    answer.unwrap_or_else(|error| Response::failed(&error, &call.secrets, None))
+}

@@ -1,0 +1,201 @@
+//! Everything that is fixed about a resource type, put together once when the process starts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cfn_resource_schema::{Action, Meaning, Pointer, Schema, SchemaError, Trait};
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Declaration, IdentifierKind, Model,
+    dialect::{Dialect, set_on_list},
+    property::{Mark, Marks},
+};
+use crate::{
+    Context, Resource, Role,
+    context::{self, TABLE_SETTING},
+    resource::{has_list, has_update},
+};
+
+pub(crate) struct Definition {
+    pub(crate) schema: Schema,
+    pub(crate) identifier: IdentifierKind,
+    pub(crate) role: Role,
+    /// The write-only parts of the type configuration.
+    pub(crate) secret_settings: Vec<Pointer>,
+    /// Paths that the service transforms in a way that only the schema's JSONata can tell.
+    pub(crate) unsettled: Vec<Pointer>,
+    meanings: Vec<(Pointer, Meaning)>,
+}
+
+impl Definition {
+    pub(crate) fn new<R: Resource>() -> Result<Self, SchemaError> {
+        let declaration = &R::Model::DECLARATION;
+        let role = R::Context::ROLE;
+        check_roles(declaration, role)?;
+        let marks = Marks::of::<R::Model>();
+        if let Some(pointer) = &marks.endless {
+            return Err(SchemaError::new(format!(
+                "{pointer} is in a type that contains itself, and a schema cannot list a path for every depth; \
+                 mark the property that holds the recursive part instead"
+            )));
+        }
+
+        let mut document = types_document::<R::Model>(role)?;
+        document["typeName"] = json!(declaration.type_name);
+        add_identifiers(&mut document, declaration);
+        let written = |action| match action {
+            Action::Update => has_update::<R>(),
+            Action::List => has_list::<R>() || role == Role::Truth,
+            _ => true,
+        };
+        document["handlers"] = handlers(declaration, role, written)?;
+        let meanings = apply_marks(&mut document, &marks)?;
+
+        let mut schema = Schema::new(document)?;
+        if let Some((pointer, _)) = marks.found.iter().find(|(pointer, _)| !schema.resolves(pointer)) {
+            return Err(SchemaError::new(format!(
+                "{pointer} is marked, but `schemars` gives the model no such property"
+            )));
+        }
+        meanings.iter().for_each(|(pointer, meaning)| schema.set_meaning(pointer, meaning));
+
+        let transformed = marked(&marks, |mark| matches!(mark, Mark::Transform(_)));
+        let settings = Marks::of::<<R::Model as Model>::Configuration>();
+        Ok(Self {
+            schema,
+            identifier: declaration.identifier,
+            role,
+            secret_settings: marked(&settings, |mark| matches!(mark, Mark::Trait(Trait::WriteOnly))),
+            unsettled: transformed.into_iter().filter(|path| !meanings.iter().any(|(own, _)| own == path)).collect(),
+            meanings,
+        })
+    }
+
+    /// What tools need to know about the type.
+    pub(crate) fn describe(&self) -> Result<Value, SchemaError> {
+        self.schema.check_patterns()?;
+        let meanings = self.meanings.iter().map(|(pointer, meaning)| {
+            // A function cannot leave the process, so tools learn only that there is one.
+            json!({ "pointer": pointer.to_string(), "meaning": serde_json::to_value(meaning).unwrap_or(json!("normalized")) })
+        });
+        Ok(json!({
+            "schema": self.schema.document(),
+            "identifier": self.identifier,
+            "context": self.role,
+            "meanings": meanings.collect::<Vec<_>>(),
+        }))
+    }
+}
+
+fn marked(marks: &Marks, is_wanted: fn(&Mark) -> bool) -> Vec<Pointer> {
+    marks.found.iter().filter(|(_, mark)| is_wanted(mark)).map(|(pointer, _)| pointer.clone()).collect()
+}
+
+fn check_roles(declaration: &Declaration, role: Role) -> Result<(), SchemaError> {
+    let problem = match (declaration.identifier, role) {
+        (IdentifierKind::Minted, Role::None | Role::Hint) => {
+            "a minted identifier needs a context whose role is `Role::Truth`"
+        }
+        (IdentifierKind::Assigned, Role::Truth) => {
+            "a context that is the truth is saved before anything is made, so the identifier must be minted or chosen"
+        }
+        (_, Role::Truth) if declaration.identifiers.len() > 1 => {
+            "a context that is the truth is found by the primary identifier alone; remove `additional_id`"
+        }
+        _ => return Ok(()),
+    };
+    Err(SchemaError::new(problem))
+}
+
+/// The part of the schema that `schemars` knows: properties, definitions and the type configuration.
+fn types_document<M: Model>(role: Role) -> Result<Value, SchemaError> {
+    let settings = SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/definitions".into());
+    let mut generator = settings.into_generator();
+    let model = generator.subschema_for::<M>().to_value();
+    let configuration = generator.subschema_for::<M::Configuration>().to_value();
+    let mut dialect = Dialect::new(generator.take_definitions(false));
+
+    let mut document = dialect.top_level(model)?;
+    document.remove("title");
+    document.entry("description").or_insert(json!(M::DECLARATION.type_name));
+    let untagged =
+        json!({ "taggable": false, "tagOnCreate": false, "tagUpdatable": false, "cloudFormationSystemTags": false });
+    document.entry("tagging").or_insert(untagged);
+
+    let mut configuration =
+        if configuration["type"] == "null" { json!({}) } else { dialect.top_level(configuration)?.into() };
+    if role != Role::None {
+        configuration["properties"][TABLE_SETTING] = context::table_setting_schema();
+    }
+    if configuration.get("properties").is_some() {
+        configuration["additionalProperties"] = json!(false);
+        document.insert("typeConfiguration".into(), configuration);
+    }
+    let definitions = dialect.into_definitions();
+    if !definitions.is_empty() {
+        document.insert("definitions".into(), definitions.into());
+    }
+    Ok(document.into())
+}
+
+fn add_identifiers(document: &mut Value, declaration: &Declaration) {
+    let pointers = |names: &&[&str]| names.iter().map(|name| Pointer::new([*name]).to_string()).collect::<Value>();
+    let mut identifiers = declaration.identifiers.iter().map(pointers);
+    document["primaryIdentifier"] = identifiers.next().unwrap_or_default();
+    if identifiers.len() > 0 {
+        document["additionalIdentifiers"] = identifiers.collect();
+    }
+}
+
+fn handlers(declaration: &Declaration, role: Role, written: impl Fn(Action) -> bool) -> Result<Value, SchemaError> {
+    let declared = |action: Action| &declaration.handlers[action as usize];
+    let mut handlers = Map::new();
+    for action in Action::ALL {
+        if !written(action) {
+            if !declared(action).permissions.is_empty() {
+                return Err(SchemaError::new(format!(
+                    "the model has permissions for `{}`, but no such handler",
+                    action.name()
+                )));
+            }
+            continue;
+        }
+        // The lifecycle calls Read around every change, and Update to finish an interrupted Create.
+        let also_runs: &[Action] = match action {
+            Action::Create => &[Action::Read, Action::Update],
+            Action::Update | Action::Delete => &[Action::Read],
+            Action::Read | Action::List => &[],
+        };
+        let own = also_runs.iter().chain([&action]).flat_map(|action| declared(*action).permissions);
+        let permissions: BTreeSet<&str> = own.chain(context::permissions(role, action)).copied().collect();
+        let mut handler = json!({ "permissions": permissions });
+        if let Some(minutes) = declared(action).timeout_minutes {
+            handler["timeoutInMinutes"] = json!(minutes);
+        }
+        handlers.insert(action.name().into(), handler);
+    }
+    Ok(handlers.into())
+}
+
+/// Writes the marks that a schema can express, and returns the others.
+fn apply_marks(document: &mut Value, marks: &Marks) -> Result<Vec<(Pointer, Meaning)>, SchemaError> {
+    let mut lists: BTreeMap<Trait, BTreeSet<String>> = BTreeMap::new();
+    let mut meanings = Vec::new();
+    for (pointer, mark) in &marks.found {
+        let mut set = |keyword: &str, value: Value| match set_on_list(document, "", pointer.segments(), keyword, &value)
+        {
+            true => Ok(()),
+            false => Err(SchemaError::new(format!("{pointer} is marked as a list, but its schema is not one"))),
+        };
+        match mark {
+            Mark::Trait(kind) => drop(lists.entry(*kind).or_default().insert(pointer.to_string())),
+            Mark::Unordered => set("insertionOrder", json!(false))?,
+            Mark::AttributeList => set("arrayType", json!("AttributeList"))?,
+            Mark::Meaning(meaning) => meanings.push((pointer.clone(), meaning.clone())),
+            Mark::Transform(expression) => document["propertyTransform"][pointer.to_string()] = json!(expression),
+        }
+    }
+    lists.into_iter().for_each(|(kind, pointers)| document[kind.keyword()] = json!(pointers));
+    Ok(meanings)
+}

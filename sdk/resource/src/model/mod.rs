@@ -1,0 +1,113 @@
+//! From an author's Rust type to its resource schema.
+
+pub(crate) mod definition;
+mod dialect;
+pub(crate) mod property;
+
+use cfn_resource_schema::{Identifier, drop_nulls};
+pub use property::Property;
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Error, ErrorCode, Result};
+
+/// A resource's properties. Derive it beside `Serialize`, `Deserialize` and `JsonSchema`, on the model and on every
+/// struct and enum inside it. Doc comments become descriptions, and `#[schemars(…)]` gives constraints.
+///
+/// # On the model
+///
+/// | `#[cfn(…)]` | Meaning |
+/// |---|---|
+/// | `type_name = "Org::Service::Resource"` | Required |
+/// | `permissions(create = ["s3:CreateBucket"], read = […], …)` | What each handler calls. Read's, and the context store's, are added to the others |
+/// | `timeout_minutes(create = 30, …)` | How long an operation may take; 120 by default |
+/// | `configuration = Settings` | The type configuration: a struct with the same derives |
+///
+/// Other keywords of the schema go in `#[schemars(extend("sourceUrl" = "https://…"))]`.
+///
+/// # On a field
+///
+/// | `#[cfn(…)]` | Meaning |
+/// |---|---|
+/// | `primary_id` | The identifier, or one part of it. The user chooses it, which makes it create-only |
+/// | `primary_id, read_only` | The service assigns it |
+/// | `primary_id, minted` | The SDK makes it up. Needs a context that is [the truth](crate::Role::Truth) |
+/// | `additional_id`, `additional_id = "Group"` | Another way to name the resource; fields of one group form one identifier |
+/// | `read_only`, `write_only`, `create_only`, `conditional_create_only`, `deprecated` | As in CloudFormation, at any depth |
+/// | `unordered` | The list's order means nothing. Sets are unordered already |
+/// | `attribute_list` | The service adds entries of its own to the list |
+/// | `json_text`, `case_insensitive`, `empty_is_absent`, `normalize = function` | How values compare |
+/// | `transform = "JSONata"` | The schema's `propertyTransform` |
+/// | `opaque` | The field's type does not derive `Model`, and has nothing to mark inside |
+///
+/// # The key
+///
+/// A model `Queue` gets a type `QueueKey`. With one identifier it is a struct of that identifier's fields. With
+/// several it is an enum, whose variants are named after the field or the group; a composite primary one is `Primary`.
+pub trait Model: Serialize + DeserializeOwned + JsonSchema + Property {
+    /// Identifies one resource.
+    type Key: TypedKey;
+
+    /// The type configuration, or `()`.
+    type Configuration: DeserializeOwned + JsonSchema + Property;
+
+    #[doc(hidden)]
+    const DECLARATION: Declaration;
+}
+
+#[doc(hidden)]
+pub struct Declaration {
+    pub type_name: &'static str,
+    pub identifier: IdentifierKind,
+    pub identifiers: &'static [&'static [&'static str]],
+    /// In the order of `Action::ALL`.
+    pub handlers: [Handler; 5],
+}
+
+#[doc(hidden)]
+pub struct Handler {
+    pub permissions: &'static [&'static str],
+    pub timeout_minutes: Option<u32>,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum IdentifierKind {
+    Chosen,
+    Assigned,
+    Minted,
+}
+
+#[doc(hidden)]
+pub trait TypedKey: Sized {
+    fn from_identifier(identifier: &Identifier) -> Option<Self>;
+    fn to_identifier(&self) -> Identifier;
+}
+
+#[doc(hidden)]
+pub fn from_part<T: DeserializeOwned>(part: &Value) -> Option<T> {
+    T::deserialize(part).ok()
+}
+
+#[doc(hidden)]
+pub fn to_part(part: &impl Serialize) -> Value {
+    serde_json::to_value(part).unwrap_or_default()
+}
+
+/// An author's value as it goes on the wire: without nulls.
+pub(crate) fn to_json(model: &impl Serialize) -> Result<Value> {
+    let mut json = serde_json::to_value(model)?;
+    drop_nulls(&mut json);
+    Ok(json)
+}
+
+/// Serde's own message would quote the value, so the error gives only the path.
+pub(crate) fn from_json<T: DeserializeOwned>(json: &Value, code: ErrorCode) -> Result<T> {
+    T::deserialize(json).map_err(|_| {
+        let path = serde_path_to_error::deserialize::<_, T>(json).err().map(|error| error.path().to_string());
+        let path = path.unwrap_or_default().replace(['.', '['], "/").replace(']', "");
+        Error::new(code, format!("/{} is not a value that this property can have", path.trim_start_matches('/')))
+    })
+}

@@ -1,0 +1,251 @@
+//! A resource type that answers events: checks each one, sets the invocation up, and hands it to the lifecycle.
+
+use std::{
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use cfn_resource_schema::{Action, SchemaError, Secrets, Trait};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    Error, ErrorCode, Resource, Result, Role,
+    call::{Call, Clock, Configuration, Deadlines, Watch, digest, millis},
+    context::{TABLE_SETTING, ledger::Ledger, store::Store},
+    lifecycle,
+    model::{definition::Definition, from_json},
+    wire::{
+        request::{Request, malformed},
+        response::Response,
+        state::State,
+    },
+};
+
+/// How long a lease outlasts its invocation, for clocks that disagree and requests still on their way.
+const LEASE_GRACE: Duration = Duration::from_secs(2);
+
+/// A resource type, ready for events. [`run`](crate::run) makes one; a unit test can too.
+///
+/// ```
+/// use cfn_resource::{Invocation, Provider, Resource, store::MemoryStore};
+///
+/// async fn status(resource: impl Resource, event: &serde_json::Value) -> serde_json::Value {
+///     let provider = Provider::new(resource).unwrap().with_store(MemoryStore::default());
+///     provider.handle(event, Invocation::default()).await["status"].take()
+/// }
+/// ```
+pub struct Provider<R> {
+    resource: Rc<R>,
+    pub(crate) definition: Rc<Definition>,
+    store: Option<Rc<dyn Store>>,
+}
+
+/// When an event is handled, and how long it may take.
+#[derive(Clone, Copy, Debug)]
+pub struct Invocation {
+    /// The time that leases and timeouts count from.
+    pub now: SystemTime,
+    /// What Lambda allows. The contract's own limit applies if it is shorter.
+    pub time_left: Duration,
+}
+
+impl Default for Invocation {
+    fn default() -> Self {
+        Self { now: SystemTime::now(), time_left: Duration::MAX }
+    }
+}
+
+impl<R: Resource> Provider<R> {
+    /// Derives the schema, or says why the model cannot have one.
+    pub fn new(resource: R) -> Result<Self, SchemaError> {
+        Ok(Self { resource: Rc::new(resource), definition: Rc::new(Definition::new::<R>()?), store: None })
+    }
+
+    /// Keeps contexts in `store`, and not in DynamoDB.
+    #[must_use]
+    pub fn with_store(self, store: impl Store + 'static) -> Self {
+        Self { store: Some(Rc::new(store)), ..self }
+    }
+
+    /// The resource schema.
+    pub fn schema(&self) -> &Value {
+        self.definition.schema.document()
+    }
+
+    /// Answers one event with a progress event. Needs a Tokio runtime.
+    pub async fn handle(&self, event: &Value, invocation: Invocation) -> Value {
+        serde_json::to_value(self.respond(&event.to_string(), invocation, None).await).unwrap_or_default()
+    }
+
+    pub(crate) async fn respond(
+        &self,
+        event: &str,
+        invocation: Invocation,
+        watch: Option<&'static dyn Watch>,
+    ) -> Response {
+        let since_epoch = invocation.now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let clock = Clock { started: tokio::time::Instant::now(), epoch_ms_at_start: millis(since_epoch) };
+        let read = Request::parse(event).and_then(|request| {
+            let state = if request.action.mutates() { &request.callback_context } else { &Value::Null };
+            Ok((State::decode(state, clock.now())?, request))
+        });
+        let (state, mut request) = match read {
+            Ok(read) => read,
+            Err(error) => {
+                tracing::error!(outcome = error.code.as_str(), "{}", error.message);
+                return Response::failed(&error, &Secrets::default(), None);
+            }
+        };
+
+        let (action, schema) = (request.action, &self.definition.schema);
+        let deadlines = Deadlines::new(clock.started, action, invocation.time_left);
+        let (secrets, unstorable) = self.coerce_and_find_secrets(&mut request);
+        let made = state.id.as_ref().filter(|_| action == Action::Create).map(|id| schema.model_of(id));
+        if let Some(watch) = watch {
+            watch.begin(Arc::clone(&secrets), deadlines.last_moment.into_std());
+            watch.made(made.clone());
+        }
+
+        let properties = &mut request.data.resource_properties;
+        let asked_for = state.id.clone().or_else(|| schema.identify(properties));
+        // Create and Update turn theirs into the answer, and a large model is not worth copying.
+        let input =
+            if matches!(action, Action::Create | Action::Update) { properties.take() } else { properties.clone() };
+        let response = match self.call(request, clock, deadlines, Arc::clone(&secrets), unstorable) {
+            Ok(call) => lifecycle::run(Rc::new(Call { watch, ..call }), input, state).await,
+            Err(error) => Response::failed(&error, &secrets, made),
+        };
+
+        let (model, message) = match &response {
+            Response::InProgress { resource_model, .. } => (Some(resource_model), None),
+            Response::Success { resource_model } => (resource_model.as_ref(), None),
+            Response::Failed { resource_model, message, .. } => (resource_model.as_ref(), Some(message.as_str())),
+            Response::Page { .. } => (None, None),
+        };
+        tracing::info!(
+            action = action.as_str(),
+            identifier = model.and_then(|model| schema.identify(model)).or(asked_for).map(|id| id.to_string()),
+            outcome = response.outcome(),
+            reason = message,
+            duration_ms = millis(clock.started.elapsed()),
+        );
+        response
+    }
+
+    /// Returns what must not be shown, and the part of that which must not be stored.
+    fn coerce_and_find_secrets(&self, request: &mut Request) -> (Arc<Secrets>, Secrets) {
+        let Definition { schema, secret_settings, role, .. } = &*self.definition;
+        let data = &mut request.data;
+        let mut secrets = Secrets::default();
+        [&data.caller_credentials, &data.provider_credentials]
+            .into_iter()
+            .flatten()
+            .flat_map(|c| c.parts())
+            .for_each(|part| secrets.add_text(part));
+        secrets.add_text(&request.token);
+        for model in [&mut data.resource_properties, &mut data.previous_resource_properties] {
+            if !model.is_null() {
+                schema.coerce(model);
+                secrets.add_write_only(schema, model);
+            }
+        }
+        if data.resource_properties.is_null() {
+            schema.coerce(&mut data.resource_properties);
+        }
+        schema.coerce_configuration(&mut data.type_configuration);
+        secret_settings
+            .iter()
+            .flat_map(|pointer| pointer.select(&data.type_configuration))
+            .for_each(|value| secrets.add(value));
+
+        let mut unstorable = Secrets::default();
+        if *role != Role::None {
+            let mut public = data.resource_properties.clone();
+            schema.strip(Trait::WriteOnly, &mut public);
+            unstorable = secrets.clone().except(&public);
+        }
+        // Any setting may be a `{{resolve:…}}` secret, marked or not.
+        let settings = data.type_configuration.as_object().into_iter().flatten();
+        settings
+            .filter(|(name, value)| *name != TABLE_SETTING && !value.is_number())
+            .for_each(|(_, value)| secrets.add(value));
+        (Arc::new(secrets), unstorable)
+    }
+
+    fn call(
+        &self,
+        mut request: Request,
+        clock: Clock,
+        deadlines: Deadlines,
+        secrets: Arc<Secrets>,
+        unstorable: Secrets,
+    ) -> Result<Call<R>> {
+        let schema = &self.definition.schema;
+        if !request.data.resource_properties.is_object() && !request.data.resource_properties.is_null() {
+            return Err(malformed("`resourceProperties` is not an object"));
+        }
+        let (configuration, table) = self.configuration(request.data.type_configuration.take())?;
+        let scope = [schema.type_name(), &request.account, &request.region];
+        let ledger = match self.definition.role {
+            Role::None => None,
+            _ if scope.iter().any(|part| part.is_empty() || part.contains('#')) => {
+                return Err(malformed("it needs an `awsAccountId` and a `region`"));
+            }
+            _ => {
+                let store = self.store.clone().map_or_else(|| dynamodb(&request, table), Ok)?;
+                let lease_end = clock.epoch_ms_at_start + millis(deadlines.total + LEASE_GRACE);
+                Some(Ledger::new(store, scope.join("#"), clock, lease_end))
+            }
+        };
+        Ok(Call {
+            resource: Rc::clone(&self.resource),
+            definition: Rc::clone(&self.definition),
+            token: digest(&[scope[0], scope[1], scope[2], request.action.as_str(), &request.token]),
+            request,
+            configuration,
+            clock,
+            deadlines,
+            secrets,
+            unstorable,
+            ledger,
+            watch: None,
+            #[cfg(feature = "aws")]
+            aws: Default::default(),
+        })
+    }
+
+    /// The author's settings, and the table that the type configuration names.
+    fn configuration(&self, mut settings: Value) -> Result<(Configuration<R>, Option<String>)> {
+        let explain =
+            |error: Error| error.context("the type configuration (see `aws cloudformation set-type-configuration`)");
+        let invalid = ErrorCode::InvalidTypeConfiguration;
+        self.definition
+            .schema
+            .validate_configuration(&settings)
+            .map_err(|violation| explain(Error::new(invalid, violation)))?;
+        let table = settings
+            .as_object_mut()
+            .filter(|_| self.definition.role != Role::None)
+            .and_then(|s| s.remove(TABLE_SETTING));
+        // `()` reads only null.
+        let typed =
+            Configuration::<R>::deserialize(Value::Null).or_else(|_| from_json(&settings, invalid)).map_err(explain)?;
+        Ok((typed, table.and_then(|table| table.as_str().map(str::to_owned))))
+    }
+}
+
+#[cfg(feature = "dynamodb")]
+fn dynamodb(request: &Request, table: Option<String>) -> Result<Rc<dyn Store>> {
+    use crate::context::dynamodb::{DEFAULT_TABLE, DynamoDbStore};
+    let table = table.or_else(|| std::env::var("CFN_CONTEXT_TABLE").ok().filter(|table| !table.is_empty()));
+    let config =
+        crate::aws::config(request.data.caller_credentials.as_ref(), &request.region, crate::aws::Retries::InPlace);
+    Ok(Rc::new(DynamoDbStore::new(&config, table.unwrap_or_else(|| DEFAULT_TABLE.into()))))
+}
+
+#[cfg(not(feature = "dynamodb"))]
+fn dynamodb(_: &Request, _: Option<String>) -> Result<Rc<dyn Store>> {
+    Err(Error::internal("a type with a context needs the `dynamodb` feature of cfn-resource, or a store"))
+}

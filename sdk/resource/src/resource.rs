@@ -1,0 +1,131 @@
+//! The trait that an author implements.
+
+use std::{
+    pin::Pin,
+    task::{self, Poll},
+    time::Duration,
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Context, Cursor, Cx, Error, Model, Page, ReadCx, Result};
+
+/// The key of a resource's model: `QueueKey` for a model `Queue`.
+pub type Key<R> = <<R as Resource>::Model as Model>::Key;
+
+/// A resource type's handlers.
+///
+/// Any handler may run twice for one event, or be killed half-way, so each looks at what is there and then acts.
+/// Their futures run on one thread and need not be `Send`.
+#[allow(async_fn_in_trait)]
+pub trait Resource: Sized {
+    /// The resource's properties.
+    type Model: Model;
+
+    /// What is kept about a resource between operations: `()` for nothing, [`KnownNames`](crate::KnownNames), or a
+    /// [`Context`] of your own.
+    type Context: Context;
+
+    /// What [`Progress::wait`] carries to the next invocation. It lasts for one operation.
+    type Callback: Serialize + DeserializeOwned;
+
+    /// Set this if calling [`create`](Self::create) again with the same [`token`](ReadCx::token) makes nothing new.
+    /// An interrupted Create is then finished by `create` and not by `update`, and a type without a context leaves
+    /// it to the service to refuse an additional identifier that is taken.
+    const CREATE_IS_IDEMPOTENT: bool = false;
+
+    /// How long a resource that is not [pending](ReadCx::pending) may differ from what was asked before the
+    /// operation fails.
+    const SETTLE_WITHIN: Duration = Duration::from_secs(110);
+
+    /// Describes the resource, or returns `None` if it does not exist.
+    ///
+    /// Only `None` becomes `NotFound`; use [`found`](crate::Found::found) on the call that tells. This also runs
+    /// before and after the other handlers.
+    async fn read(&self, cx: &ReadCx<Self>, key: &Key<Self>) -> Result<Option<Self::Model>>;
+
+    /// Makes the resource. `want` is valid, and its identifiers were free a moment ago.
+    ///
+    /// If the service assigns the identifier, pass it to [`Cx::created`] as soon as it is known. If this is
+    /// interrupted after the resource came to exist, [`update`](Self::update) finishes the work.
+    async fn create(&self, cx: &mut Cx<Self>, want: &Self::Model) -> Result<Progress<Self>>;
+
+    /// Turns `have`, which was just read, into `want`. No create-only property differs.
+    ///
+    /// Without this handler, CloudFormation replaces the resource on any change.
+    #[allow(unused_variables)]
+    fn update(
+        &self,
+        cx: &mut Cx<Self>,
+        have: &Self::Model,
+        want: &Self::Model,
+    ) -> impl Future<Output = Result<Progress<Self>>> {
+        NotWritten(std::marker::PhantomData)
+    }
+
+    /// Removes `have`, which was just read. The operation ends when `read` no longer finds it, so remove what `read`
+    /// looks for last.
+    async fn delete(&self, cx: &mut Cx<Self>, have: &Self::Model) -> Result<Progress<Self>>;
+
+    /// Returns one page of resources. A type whose context is [the truth](crate::Role::Truth) is listed from the
+    /// store unless it has this handler.
+    #[allow(unused_variables)]
+    fn list(&self, cx: &ReadCx<Self>, page: Option<Cursor>) -> impl Future<Output = Result<Page<Self>>> {
+        NotWritten(std::marker::PhantomData)
+    }
+
+    /// Whether `found` can be what an interrupted `create(want)` left behind.
+    ///
+    /// After a crash, a resource under the wanted name is taken for ours if its create-only values match and this
+    /// agrees. Check what the creating call sets, to spare one that a stranger made in the meantime.
+    #[allow(unused_variables)]
+    fn could_have_made(&self, want: &Self::Model, found: &Self::Model) -> bool {
+        true
+    }
+}
+
+/// How far a handler got.
+pub enum Progress<R: Resource> {
+    /// The handler has made its calls. The lifecycle now waits until `read` shows their effect.
+    Done,
+    /// Call this handler again later.
+    Wait {
+        /// How much later, rounded up to whole seconds.
+        delay: Duration,
+        /// What [`Cx::callback`] gives then.
+        callback: R::Callback,
+    },
+}
+
+impl<R: Resource> Progress<R> {
+    /// Calls this handler again in `seconds`, with `callback`.
+    pub fn wait(seconds: u64, callback: R::Callback) -> Self {
+        Self::Wait { delay: Duration::from_secs(seconds), callback }
+    }
+}
+
+/// The future of an optional handler that the author left out. It has no size, which no `async fn`'s future can
+/// say, so the schema declares exactly the handlers that were written.
+struct NotWritten<T>(std::marker::PhantomData<T>);
+
+impl<T> Future for NotWritten<T> {
+    type Output = Result<T>;
+
+    fn poll(self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<Result<T>> {
+        Poll::Ready(Err(Error::invalid("this resource type has no such handler")))
+    }
+}
+
+pub(crate) fn has_update<R: Resource>() -> bool {
+    fn size<A, B, C, D, F>(_: fn(A, B, C, D) -> F) -> usize {
+        size_of::<F>()
+    }
+    size(R::update) > 0
+}
+
+pub(crate) fn has_list<R: Resource>() -> bool {
+    fn size<A, B, C, F>(_: fn(A, B, C) -> F) -> usize {
+        size_of::<F>()
+    }
+    size(R::list) > 0
+}

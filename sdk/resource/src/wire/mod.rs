@@ -1,0 +1,5 @@
+//! The protocol as JSON: the event, the progress event, and the callback context between them.
+
+pub(crate) mod request;
+pub(crate) mod response;
+pub(crate) mod state;
