@@ -6,6 +6,9 @@ from collections import Counter
 
 VALID = "Resource schema is valid."
 
+# For the suite's own pytest: a line for each result, and logs only with a failure.
+REPORT = ("-rpsf", "--color=no", "--disable-warnings", "--override-ini=log_cli=false")
+
 # The rest of the suite depends on the schema: on tags, or on an identifier that the user chooses.
 ALWAYS_APPLICABLE = {
     "create_delete",
@@ -39,7 +42,7 @@ def test_the_contract_suite_passes(example, project, lambda_url):
     input_sets = len(list(example.inputs.glob("inputs_*_create.json")))
     assert input_sets > 0
 
-    result = project.cfn("test", "--endpoint", lambda_url, "--enforce-timeout", "30", "--", "-rps", "--color=no")
+    result = project.cfn("test", "--endpoint", lambda_url, "--enforce-timeout", "30", "--", *REPORT)
 
     assert result.returncode == 0
     passes = Counter(re.findall(r"^PASSED \S*::contract_(\w+)", result.stdout, re.MULTILINE))
