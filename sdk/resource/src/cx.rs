@@ -27,6 +27,7 @@ pub struct ReadCx<R: Resource> {
     pub(crate) call: Rc<Call<R>>,
     pub(crate) context: R::Context,
     pub(crate) may_search: bool,
+    #[cfg_attr(not(feature = "aws"), expect(dead_code))]
     pub(crate) is_acting: bool,
     pub(crate) is_pending: Cell<bool>,
     pub(crate) hint: RefCell<Option<Stored>>,

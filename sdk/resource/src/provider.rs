@@ -183,9 +183,6 @@ impl<R: Resource> Provider<R> {
         unstorable: Secrets,
     ) -> Result<Call<R>> {
         let schema = &self.definition.schema;
-        if !request.data.resource_properties.is_object() && !request.data.resource_properties.is_null() {
-            return Err(malformed("`resourceProperties` is not an object"));
-        }
         let (configuration, table) = self.configuration(request.data.type_configuration.take())?;
         let scope = [schema.type_name(), &request.account, &request.region];
         let ledger = match self.definition.role {

@@ -1,1 +1,1 @@
-//! x
+//! Nothing but tests: see `tests/e2e`.

@@ -65,6 +65,10 @@ impl<E: ProvideErrorMetadata + StdError + 'static> From<SdkError<E, HttpResponse
             SdkError::ServiceError(answer) => {
                 from_answer(answer.raw().status().as_u16(), error.code(), error.message())
             }
+            // A load balancer's error has no body that the client can parse.
+            SdkError::ResponseError(answer) if !answer.raw().status().is_success() => {
+                from_answer(answer.raw().status().as_u16(), None, None)
+            }
             SdkError::ConstructionFailure(_) => Self::internal(explain(&error)),
             _ if causes(&error).any(|cause| cause.is::<CredentialsError>()) => Self::new(
                 ErrorCode::InvalidCredentials,

@@ -1,0 +1,79 @@
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
+
+use cfn_resource_schema::Action;
+use cfn_resource_testkit::{Driver, Endpoint, Handler, Host, HostOptions, Operation, Request, StateDir};
+use serde_json::Value;
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().parent().unwrap()
+}
+
+/// A binary of the workspace. They are built together, with the features that `cargo test --workspace` has compiled.
+pub fn binary(name: &str) -> PathBuf {
+    static BUILT: OnceLock<Vec<PathBuf>> = OnceLock::new();
+    let built = BUILT.get_or_init(|| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["build", "--workspace", "--bins", "--tests", "--message-format=json-render-diagnostics"]);
+        // Build scripts watch these, and would run again.
+        let inherited = std::env::vars().map(|(name, _)| name);
+        inherited.filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")).for_each(
+            |name| {
+                cargo.env_remove(name);
+            },
+        );
+        let output = cargo.current_dir(root()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map(Result::unwrap);
+        messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from)).collect()
+    });
+    built.iter().find(|path| path.ends_with(name)).unwrap().clone()
+}
+
+/// `cargo cfn`, at the workspace's root.
+pub fn cfn(arguments: &[&str]) -> Command {
+    let mut command = Command::new(binary("cargo-cfn"));
+    command.args(arguments).current_dir(root());
+    command
+}
+
+pub async fn host_with(name: &str, options: HostOptions) -> Host {
+    let handler = Handler::describe(&binary(name)).await.unwrap();
+    Host::start(handler, StateDir::temporary().unwrap(), options).await.unwrap()
+}
+
+pub async fn host(name: &str, service: &str) -> Host {
+    host_with(name, HostOptions { endpoint: Some(Endpoint::Url(service.into())), ..HostOptions::default() }).await
+}
+
+pub async fn operate(host: &Host, action: Action, model: Value) -> Operation {
+    Driver::new(host, None).run(Request::new(action, model)).await.unwrap()
+}
+
+/// The final event of an operation that kept the wire rules.
+pub async fn answer(host: &Host, action: Action, model: Value) -> Value {
+    operate(host, action, model).await.conclusion().unwrap().json.clone()
+}
+
+/// The model of an operation that must succeed.
+pub async fn succeed(host: &Host, action: Action, model: Value) -> Value {
+    let answer = answer(host, action, model).await;
+    assert_eq!(answer["status"], "SUCCESS", "{answer}");
+    answer["resourceModel"].clone()
+}
+
+pub fn with(mut model: Value, changes: Value) -> Value {
+    model.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    model
+}
+
+/// Serves `router` on loopback for the rest of the test, and returns its URL.
+pub async fn serve(router: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    url
+}

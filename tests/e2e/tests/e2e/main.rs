@@ -1,0 +1,7 @@
+//! Real binaries and real clients, over real connections on loopback.
+
+mod cli;
+mod common;
+mod store;
+mod template;
+mod wire;
