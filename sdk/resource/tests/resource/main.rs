@@ -1,6 +1,7 @@
 //! The SDK in process: small resource types over a pretend service, with the store in memory.
 
 mod context;
+mod interleaving;
 mod lifecycle;
 mod schema;
 mod support;
