@@ -77,7 +77,7 @@ pub struct ServeArgs {
 
 #[derive(Args)]
 pub struct TestArgs {
-    /// The folder of inputs_<n>_create.json and inputs_<n>_update.json [default: the package's inputs/]
+    /// The folder of inputs_N_create.json and inputs_N_update.json [default: the package's inputs/]
     #[arg(long, value_name = "DIR")]
     pub inputs: Option<PathBuf>,
     /// The type configuration, in JSON
@@ -89,7 +89,7 @@ pub struct TestArgs {
 
 #[derive(Args)]
 pub struct StateArgs {
-    /// Where state lasts between commands [default: target/cfn/<PKG>]
+    /// Where state lasts between commands [default: target/cfn/PKG]
     #[arg(long, value_name = "DIR")]
     pub state_dir: Option<PathBuf>,
 }

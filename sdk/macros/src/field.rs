@@ -192,6 +192,11 @@ pub(crate) fn collect<'a>(container: &Container<'a>) -> Result<Vec<Field<'a>>> {
         fields.iter().try_for_each(|field| Field::parse(field, prefix, is_named).map(|field| out.extend(field)))
     };
     match &container.data {
+        Data::Struct(Style::Unit, _) => {
+            let message =
+                format!("a unit struct is null in JSON; for an empty object write `struct {} {{}}`", container.ident);
+            return Err(Error::new(container.ident.span(), message));
+        }
         Data::Struct(style, fields) => {
             add(*style, fields, &[], matches!(style, Style::Struct) && !container.attrs.transparent())?;
         }

@@ -3,7 +3,7 @@
 use heck::ToUpperCamelCase;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use serde_derive_internals::ast::Container;
+use serde_derive_internals::ast::{Container, Data};
 use syn::{Error, Result, parse_quote, spanned::Spanned};
 
 use crate::field::{Field, POINTER_FLAGS};
@@ -15,10 +15,15 @@ pub(crate) fn implement(container: &Container, fields: &[Field]) -> Result<Token
     generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(::cfn_resource::Property)));
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     let visits = fields.iter().map(visit);
+    let may_drop_input = match &container.data {
+        Data::Enum(_) => !fields.is_empty(),
+        Data::Struct(_, fields) => fields.iter().any(|field| field.attrs.flatten()),
+    };
     Ok(quote! {
         #[automatically_derived]
         impl #impl_generics ::cfn_resource::Property for #name #type_generics #where_clause {
             fn mark(marks: &mut ::cfn_resource::__private::Marks) {
+                marks.may_drop_input |= #may_drop_input;
                 marks.enter::<Self>(|marks| { #(#visits)* });
             }
         }
@@ -43,6 +48,8 @@ fn visit(field: &Field) -> TokenStream {
     let (ty, path) = (&field.original.ty, &field.path);
     let list_check = (field.has("unordered") || field.has("attribute_list"))
         .then(|| quote_spanned!(ty.span()=> ::cfn_resource::__private::must_be_list::<#ty>();));
+    let constraint_check = (has_constraint(field.original) && !field.has("opaque"))
+        .then(|| quote_spanned!(ty.span()=> ::cfn_resource::__private::must_take_constraints::<#ty>();));
     let inside = if field.has("opaque") {
         quote!(|_| {})
     } else {
@@ -50,12 +57,21 @@ fn visit(field: &Field) -> TokenStream {
     };
     quote! {
         #list_check
+        #constraint_check
         marks.field(&[#(#path),*], &{
             #[allow(unused_imports)]
             use ::cfn_resource::__private::vocabulary::{Mark, Meaning, Trait, normalize_as};
             [#(#marks),*]
         }, #inside);
     }
+}
+
+/// Whether `#[schemars(…)]` has a rule that it applies only to a plain string, number or list.
+fn has_constraint(field: &syn::Field) -> bool {
+    let lists = field.attrs.iter().filter(|attribute| attribute.path().is_ident("schemars"));
+    let mut tokens =
+        lists.filter_map(|attribute| attribute.meta.require_list().ok()).flat_map(|list| list.tokens.clone());
+    tokens.any(|token| ["length", "range", "pattern", "regex", "inner"].contains(&token.to_string().as_str()))
 }
 
 fn refuse_pointers_in_recursion(container: &Container, fields: &[Field]) -> Result<()> {

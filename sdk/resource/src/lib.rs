@@ -96,7 +96,7 @@ pub mod __private {
 
     pub use crate::model::{
         Declaration, Handler, IdentifierKind, TypedKey as Key, from_part,
-        property::{Marks, must_be_list},
+        property::{Marks, must_be_list, must_take_constraints},
         to_part,
     };
 

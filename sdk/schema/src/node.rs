@@ -178,7 +178,12 @@ impl Nodes {
                 let node = &self[id];
                 level.extend(node.parts());
                 if segment == EVERY {
-                    next.extend(node.items.into_iter().chain(node.pattern_properties.iter().map(|(_, id)| *id)));
+                    next.extend(
+                        node.items
+                            .into_iter()
+                            .chain(node.properties.values().copied())
+                            .chain(node.pattern_properties.iter().map(|(_, id)| *id)),
+                    );
                 } else {
                     next.extend(node.member(segment).or(node.items.filter(|_| segment.parse::<usize>().is_ok())));
                 }

@@ -64,9 +64,14 @@ impl<R: Resource> Operation<R> {
         claims::names(&self.call, &self.input).into_iter().find(Identifier::is_primary)
     }
 
+    /// Without a context, an idempotent Create must not look: its own replay would find the name taken.
+    fn looks_first(&self) -> bool {
+        !R::CREATE_IS_IDEMPOTENT || self.call.ledger.is_some() || self.chosen().is_some()
+    }
+
     async fn begin_unrecorded(&mut self, want: &R::Model) -> Result<Option<Step>> {
         let chosen = self.chosen();
-        if (chosen.is_some() || !R::CREATE_IS_IDEMPOTENT)
+        if self.looks_first()
             && let Some((name, _)) = self.look().await?
         {
             return Err(self.already_exists(&name));
@@ -243,7 +248,7 @@ impl<R: Resource> Operation<R> {
 
         let is_taken = error.code == ErrorCode::AlreadyExists;
         let mut made = self.created.take();
-        if made.is_none() && (had_intent || !is_taken) {
+        if made.is_none() && self.looks_first() && (had_intent || !is_taken) {
             // The handler's first call may have made it, or the answer may have been lost.
             if let Some((name, seen)) = self.look().await? {
                 if !self.is_ours(want, &seen, Some(started)).await? {

@@ -3,7 +3,7 @@
 use std::{rc::Rc, time::Duration};
 
 use cfn_resource_schema::{Action, Identifier, Trait};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::claims::Claims;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
         documents::{Attempt, Outcome, Record},
         ledger::Held,
     },
-    model::from_json,
+    model::{from_json, to_json},
     wire::{
         request::MAX_PAYLOAD_BYTES,
         response::{Response, presentable},
@@ -70,7 +70,22 @@ impl<R: Resource> Operation<R> {
     pub(super) fn validate_input(&mut self) -> Result<()> {
         let schema = self.call.schema();
         schema.strip(Trait::ReadOnly, &mut self.input);
-        schema.validate_input(&self.input).map_err(|violation| Error::invalid(format!("the property {violation}")))
+        schema.validate_input(&self.input).map_err(|violation| Error::invalid(format!("the property {violation}")))?;
+        if !self.call.definition.may_drop_input {
+            return Ok(());
+        }
+        // Serde passes over what belongs to another variant, and the handler would never see it.
+        let is_blank = |value: &Value| [json!(""), json!([]), json!({}), json!(false), json!(0)].contains(value);
+        let mut changes = schema.changes(&self.input, &self.understood()?).into_iter();
+        match changes.find(|change| change.new.is_none() && !change.old.iter().all(is_blank)) {
+            Some(lost) => Err(Error::invalid(format!("the property {} does not go with those beside it", lost.path))),
+            None => Ok(()),
+        }
+    }
+
+    /// The input as the model's Rust type spells it.
+    pub(super) fn understood(&self) -> Result<Value> {
+        to_json(&from_json::<R::Model>(&self.input, ErrorCode::InvalidRequest)?)
     }
 
     /// The desired state, with the identifier if there is one yet.

@@ -27,6 +27,12 @@ impl<R: Resource> Operation<R> {
     /// Where `observed` falls short of the input, as far as can be told here.
     pub(super) fn unmet(&self, observed: &Value) -> Vec<Change> {
         let mut unmet = self.call.schema().unmet(&self.input, observed);
+        // What Read returns has been through the Rust type, which may spell an address, say, in its own way.
+        if !unmet.is_empty()
+            && let Ok(understood) = self.understood()
+        {
+            unmet = self.call.schema().unmet(&understood, observed);
+        }
         unmet.retain(|change| !self.call.definition.unsettled.iter().any(|pointer| change.touches(pointer)));
         unmet
     }

@@ -25,6 +25,8 @@ pub(crate) struct Definition {
     pub(crate) secret_settings: Vec<Pointer>,
     /// Paths that the service transforms in a way that only the schema's JSONata can tell.
     pub(crate) unsettled: Vec<Pointer>,
+    /// Whether the model has an enum with data or a flattened field.
+    pub(crate) may_drop_input: bool,
     meanings: Vec<(Pointer, Meaning)>,
 }
 
@@ -66,6 +68,7 @@ impl Definition {
             schema,
             identifier: declaration.identifier,
             role,
+            may_drop_input: marks.may_drop_input,
             secret_settings: marked(&settings, |mark| matches!(mark, Mark::Trait(Trait::WriteOnly))),
             unsettled: transformed.into_iter().filter(|path| !meanings.iter().any(|(own, _)| own == path)).collect(),
             meanings,

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cfn_resource_schema::{SchemaError, drop_nulls};
+use cfn_resource_schema::{Pointer, SchemaError, drop_nulls};
 use serde_json::{Map, Value, json};
 
-type Object = Map<String, Value>;
+use super::objects::{branches, close_object};
+
+pub(super) type Object = Map<String, Value>;
 
 const DEFINITIONS: &str = "#/definitions/";
-const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+pub(super) const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 const ANNOTATIONS: [&str; 6] = ["description", "title", "default", "examples", "$comment", "relationshipRef"];
 const DROPPED: [&str; 6] = ["$schema", "readOnly", "writeOnly", "deprecated", "unevaluatedProperties", "propertyNames"];
 
@@ -56,6 +58,9 @@ impl Dialect {
         }
         if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
             *reference = format!("{DEFINITIONS}{}", self.define(reference)?);
+        }
+        if keywords.get("type").is_some_and(|kind| kind == "object") {
+            branches(&mut keywords).try_for_each(|branch| self.inline(branch))?;
         }
         self.rewrite_subschemas(&mut keywords)?;
         self.inlining.truncate(depth);
@@ -141,7 +146,7 @@ impl Dialect {
     }
 }
 
-fn into_object(schema: Value) -> Object {
+pub(super) fn into_object(schema: Value) -> Object {
     match schema {
         Value::Object(keywords) => keywords,
         _ => Object::new(),
@@ -201,50 +206,6 @@ fn merge_plain_variants(keywords: &mut Object) {
     keywords.insert("enum".into(), json!(values.concat()));
 }
 
-/// A struct allows only its fields, a map becomes `patternProperties`, and a free-form object stays open.
-fn close_object(keywords: &mut Object) -> Result<(), SchemaError> {
-    if keywords.get("type").is_none_or(|kind| kind != "object") {
-        return Ok(());
-    }
-    // A flattened enum puts properties in the branches, where the closed object around them would forbid them.
-    let mut properties = keywords.remove("properties").map(into_object).unwrap_or_default();
-    hoist(keywords, &mut properties);
-    let others = keywords.remove("additionalProperties");
-    let is_open = others.as_ref().is_some_and(|others| others != false);
-    if is_open && !properties.is_empty() {
-        return Err(SchemaError::new(
-            "CloudFormation cannot mix named properties with a flattened map; give the map a name",
-        ));
-    }
-    if !properties.is_empty() {
-        keywords.insert("properties".into(), Value::Object(properties));
-    }
-    match others {
-        Some(Value::Bool(true)) => return Ok(()),
-        Some(values @ Value::Object(_)) => drop(keywords.insert("patternProperties".into(), json!({ ".*": values }))),
-        _ => {}
-    }
-    keywords.insert("additionalProperties".into(), json!(false));
-    Ok(())
-}
-
-fn hoist(keywords: &mut Object, properties: &mut Object) {
-    let branches = keywords.iter_mut().filter(|(keyword, _)| COMBINATORS.contains(&keyword.as_str()));
-    for branch in branches.filter_map(|(_, list)| list.as_array_mut()).flatten().filter_map(Value::as_object_mut) {
-        branch.remove("additionalProperties");
-        for (name, schema) in branch.get("properties").and_then(Value::as_object).into_iter().flatten() {
-            match properties.get_mut(name) {
-                None => drop(properties.insert(name.clone(), schema.clone())),
-                Some(known) if known == schema => {}
-                Some(known) => match known.get_mut("anyOf").and_then(Value::as_array_mut) {
-                    Some(forms) => forms.push(schema.clone()),
-                    None => *known = json!({ "anyOf": [known.take(), schema] }),
-                },
-            }
-        }
-    }
-}
-
 /// A width becomes a range, so that an integer that does not fit is refused with its rule.
 fn replace_rust_format(keywords: &mut Object) {
     let Some(format) = keywords.get("format").and_then(Value::as_str) else { return };
@@ -289,12 +250,15 @@ pub(super) fn set_on_list(document: &mut Value, at: &str, path: &[String], keywo
         schema[keyword] = value.clone();
     }
     if let Some((first, rest)) = path.split_first() {
-        let steps = if first == "*" {
-            vec!["items".into(), "patternProperties/.*".into()]
-        } else {
-            vec![format!("properties/{first}")]
+        let members = ["properties", "patternProperties"].into_iter().flat_map(|keyword| {
+            let names = schema.get(keyword).and_then(Value::as_object).into_iter().flat_map(Object::keys);
+            names.map(move |name| Pointer::new([keyword, name]).to_model_path())
+        });
+        let steps: Vec<String> = match first.as_str() {
+            "*" => members.chain(["/items".into()]).collect(),
+            name => vec![format!("/properties/{name}")],
         };
-        steps.iter().for_each(|step| found |= set_on_list(document, &format!("{at}/{step}"), rest, keyword, value));
+        steps.iter().for_each(|step| found |= set_on_list(document, &format!("{at}{step}"), rest, keyword, value));
     }
     same_value.iter().for_each(|at| found |= set_on_list(document, at, path, keyword, value));
     found

@@ -2,6 +2,7 @@
 
 pub(crate) mod definition;
 mod dialect;
+mod objects;
 pub(crate) mod property;
 
 use cfn_resource_schema::{Identifier, drop_nulls};
@@ -106,8 +107,13 @@ pub(crate) fn to_json(model: &impl Serialize) -> Result<Value> {
 /// Serde's own message would quote the value, so the error gives only the path.
 pub(crate) fn from_json<T: DeserializeOwned>(json: &Value, code: ErrorCode) -> Result<T> {
     T::deserialize(json).map_err(|_| {
-        let path = serde_path_to_error::deserialize::<_, T>(json).err().map(|error| error.path().to_string());
-        let path = path.unwrap_or_default().replace(['.', '['], "/").replace(']', "");
-        Error::new(code, format!("/{} is not a value that this property can have", path.trim_start_matches('/')))
+        let Err(error) = serde_path_to_error::deserialize::<_, T>(json) else {
+            return Error::new(code, "unreadable input");
+        };
+        let path = error.path().to_string().replace(['.', '['], "/").replace(']', "");
+        let reason = error.inner().to_string();
+        let missing = reason.strip_prefix("missing field ").map(|field| format!("also needs {field}"));
+        let rule = missing.unwrap_or_else(|| "is not a value that this property can have".into());
+        Error::new(code, format!("/{} {rule}", path.trim_start_matches('/')))
     })
 }

@@ -16,7 +16,7 @@ use serde_json::Value;
     message = "`{Self}` cannot be part of a CloudFormation model",
     label = "this type does not derive `Model`",
     note = "derive `Model` on a type of your own, or mark a field of a foreign type `#[cfn(opaque)]`",
-    note = "CloudFormation has no tuples and no integers past 64 bits"
+    note = "CloudFormation has no tuples and no integers past 64 bits, and an `f32` would change its numbers"
 )]
 pub trait Property {
     #[doc(hidden)]
@@ -43,6 +43,7 @@ pub struct Marks {
     pub(crate) found: Vec<(Pointer, Mark)>,
     /// A path that needs a pointer but repeats at every depth.
     pub(crate) endless: Option<Pointer>,
+    pub may_drop_input: bool,
 }
 
 impl Marks {
@@ -94,11 +95,28 @@ pub trait List {}
 #[doc(hidden)]
 pub fn must_be_list<T: List>() {}
 
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`schemars` would drop a constraint on `{Self}` without a word",
+    note = "put the constraint inside that type, on its own field"
+)]
+pub trait TakesConstraints {}
+
+#[doc(hidden)]
+pub fn must_take_constraints<T: TakesConstraints>() {}
+
+impl<T: TakesConstraints> TakesConstraints for Option<T> {}
+impl<T: TakesConstraints> TakesConstraints for Box<T> {}
+impl<T> TakesConstraints for Vec<T> {}
+impl<T> TakesConstraints for VecDeque<T> {}
+impl<T> TakesConstraints for BTreeSet<T> {}
+impl<T, S> TakesConstraints for HashSet<T, S> {}
+
 macro_rules! leaves {
-    ($($leaf:ty),*) => { $(impl Property for $leaf {})* };
+    ($($leaf:ty),*) => { $(impl Property for $leaf {} impl TakesConstraints for $leaf {})* };
 }
 
-leaves!((), bool, char, String, f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+leaves!((), bool, char, String, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 leaves!(Value, serde_json::Number, serde_json::Map<String, Value>);
 leaves!(std::net::IpAddr, std::net::Ipv4Addr, std::net::Ipv6Addr, std::path::PathBuf);
 

@@ -206,3 +206,26 @@ async fn a_newer_or_unreadable_record_is_refused_and_never_overwritten() {
         assert_eq!((stack.world.store.items(), stack.world.names()), (before, vec!["a".to_owned()]));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_crashed_create_does_not_take_what_was_renamed_to_its_name() {
+    let stack = Stack::new(Assigned);
+    let id = json!({ "Id": stack.ok("CREATE", thing("a")).await["Id"] });
+    let crashed = stack.event("CREATE", thing("b"));
+    stack.world.fail("create", Fault::KillBefore, 1);
+    stack.deliver(&crashed).await;
+    stack.ok("UPDATE", with(thing("b"), id)).await;
+    tokio::time::sleep(std::time::Duration::from_secs(63)).await;
+    failure(&stack.deliver(&crashed).await, "AlreadyExists");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crashed_create_makes_no_second_resource_after_its_orphan_was_deleted() {
+    let stack = Stack::new(Assigned);
+    let crashed = stack.event("CREATE", thing("a"));
+    stack.world.fail("create", Fault::KillAfter, 1);
+    stack.deliver(&crashed).await;
+    stack.ok("DELETE", json!({ "Id": "id-0" })).await;
+    assert!(failure(&stack.deliver(&crashed).await, "ResourceConflict").contains("taken over"));
+    assert_eq!(stack.world.made.borrow().len(), 1);
+}

@@ -248,3 +248,52 @@ async fn a_generated_name_follows_the_token_and_fits() {
     event["bearerToken"] = json!("another");
     assert_ne!(bare, name(&event).await);
 }
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema, Model)]
+#[serde(rename_all = "PascalCase")]
+#[cfn(type_name = "Example::Test::Host")]
+struct Host {
+    #[cfn(primary_id, read_only)]
+    id: Option<String>,
+    #[cfn(additional_id)]
+    name: String,
+    address: Option<std::net::IpAddr>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    aliases: Vec<String>,
+}
+
+/// Holds one host, and takes an idempotency token.
+struct Hosts(std::cell::OnceCell<Host>);
+
+impl Resource for Hosts {
+    type Model = Host;
+    type Context = ();
+    type Callback = ();
+
+    const CREATE_IS_IDEMPOTENT: bool = true;
+
+    async fn read(&self, _: &ReadCx<Self>, _: &HostKey) -> Result<Option<Host>> {
+        Ok(self.0.get().cloned())
+    }
+
+    async fn create(&self, cx: &mut Cx<Self>, want: &Host) -> Result<Progress<Self>> {
+        self.0.set(Host { id: Some("first".into()), ..want.clone() }).map_err(|_| Error::invalid("full"))?;
+        cx.created(HostKey::Id("first".into()));
+        Ok(Progress::Done)
+    }
+
+    async fn delete(&self, _: &mut Cx<Self>, _: &Host) -> Result<Progress<Self>> {
+        Ok(Progress::Done)
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_rust_types_own_spelling_settles_and_a_name_never_seen_free_is_not_reported() {
+    let stack = Stack::new(|_| Hosts(Default::default()));
+    let host = json!({ "Name": "n", "Address": "2001:DB8:0::1", "Aliases": [] });
+    assert_eq!(stack.ok("CREATE", host.clone()).await, with(host.clone(), json!({ "Id": "first" })));
+    assert_eq!(
+        stack.run("CREATE", host).await,
+        json!({ "status": "FAILED", "errorCode": "InvalidRequest", "message": "full" })
+    );
+}

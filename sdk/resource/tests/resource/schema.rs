@@ -188,3 +188,53 @@ fn a_secret_in_mutual_recursion_is_refused() {
         provider::<Top>().err().unwrap().starts_with("/properties/ping/pong/*/key is in a type that contains itself")
     );
 }
+
+#[derive(Serialize, Deserialize, JsonSchema, Model)]
+#[serde(rename_all = "PascalCase")]
+#[cfn(type_name = "Example::Test::Awkward")]
+struct Awkward {
+    #[cfn(primary_id, read_only)]
+    id: Option<String>,
+    by_zone: Option<BTreeMap<Zone, Login>>,
+    by_port: Option<BTreeMap<u16, BTreeSet<String>>>,
+    by_code: Option<BTreeMap<Code, bool>>,
+    #[serde(flatten)]
+    auth: Auth,
+    #[serde(flatten)]
+    size: Option<Size>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Zone {
+    UsEast,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+struct Code(#[schemars(pattern("^.{1,3}$"))] String);
+
+#[derive(Serialize, Deserialize, JsonSchema, Model)]
+enum Size {
+    Bytes(u8),
+    Percent(u8),
+}
+
+#[tokio::test]
+async fn what_the_handler_would_not_see_is_refused() {
+    let provider = provider::<Awkward>().unwrap();
+    assert_eq!(provider.schema()["properties"]["Auth"], json!({ "type": "string", "enum": ["Open", "Login"] }));
+    for (model, message) in [
+        (json!({ "Auth": "Open", "Bytes": "1" }), r#""Bytes":1"#),
+        (json!({ "Auth": "Open", "ByZone": { "us-east": { "Retries": "1" } } }), r#""us-east":{"Retries":1"#),
+        (json!({ "Auth": "Open", "ByPort": { "80": ["a"] }, "ByCode": { "abc": "no" } }), r#""abc":false"#),
+        (json!({ "Auth": "Open", "ByCode": { "abcd": true } }), "/ByCode/abcd must have a key that matches"),
+        (json!({ "Auth": "Open", "Password": "hunter22" }), "/Password does not go with"),
+        (json!({ "Auth": "Open", "Bytes": 1, "Percent": 2 }), "/Percent does not go with"),
+        (json!({ "Auth": "Login" }), "also needs `Retries`"),
+    ] {
+        let event =
+            json!({ "action": "CREATE", "bearerToken": "token-1", "requestData": { "resourceProperties": model } });
+        let answer = provider.handle(&event, Invocation::default()).await;
+        assert!(answer["message"].as_str().unwrap().contains(message), "{answer}");
+    }
+}

@@ -74,3 +74,15 @@ struct UnorderedText {
 }
 
 fn main() {}
+
+#[derive(Model)]
+struct Unit;
+
+#[derive(JsonSchema, Model)]
+struct Newtype(String);
+
+#[derive(JsonSchema, Model)]
+struct ConstraintThatWouldBeLost {
+    #[schemars(length(min = 1))]
+    name: Newtype,
+}
