@@ -2,7 +2,6 @@
 
 use std::{env, path::PathBuf};
 
-use cfn_resource_schema::Action;
 use clap::{Args, Parser, Subcommand, value_parser};
 
 /// Run and test CloudFormation resource types, without Docker or an AWS account.
@@ -28,63 +27,13 @@ impl Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Print, save or check the resource schema
-    Schema(SchemaArgs),
+    Schema(crate::schema::SchemaArgs),
     /// Run one operation to its end, and print the final progress event
-    Invoke(InvokeArgs),
+    Invoke(crate::invoke::InvokeArgs),
     /// Serve the handler on the Lambda Invoke API, and print its URL
-    Serve(ServeArgs),
+    Serve(crate::serve::ServeArgs),
     /// Run the contract checks on fresh state
-    Test(TestArgs),
-}
-
-#[derive(Args)]
-pub struct SchemaArgs {
-    /// Fail unless the saved schema is up to date
-    #[arg(long, conflicts_with = "write")]
-    pub check: bool,
-    /// Save the schema in the package's schema-dir
-    #[arg(long)]
-    pub write: bool,
-    #[command(flatten)]
-    pub build: BuildArgs,
-}
-
-#[derive(Args)]
-pub struct InvokeArgs {
-    /// CREATE, READ, UPDATE, DELETE or LIST
-    pub action: Action,
-    /// A model in JSON, or a request as `cfn invoke` takes it; `-` is standard input. LIST needs none
-    pub file: Option<PathBuf>,
-    /// The type configuration, in JSON
-    #[arg(long, value_name = "FILE")]
-    pub type_configuration: Option<PathBuf>,
-    #[command(flatten)]
-    pub state: StateArgs,
-    #[command(flatten)]
-    pub host: HostArgs,
-}
-
-#[derive(Args)]
-pub struct ServeArgs {
-    /// The port on 127.0.0.1; 0 picks a free one
-    #[arg(long, default_value_t = 3001)]
-    pub port: u16,
-    #[command(flatten)]
-    pub state: StateArgs,
-    #[command(flatten)]
-    pub host: HostArgs,
-}
-
-#[derive(Args)]
-pub struct TestArgs {
-    /// The folder of inputs_N_create.json and inputs_N_update.json [default: the package's inputs/]
-    #[arg(long, value_name = "DIR")]
-    pub inputs: Option<PathBuf>,
-    /// The type configuration, in JSON
-    #[arg(long, value_name = "FILE")]
-    pub type_configuration: Option<PathBuf>,
-    #[command(flatten)]
-    pub host: HostArgs,
+    Test(crate::test::TestArgs),
 }
 
 #[derive(Args)]

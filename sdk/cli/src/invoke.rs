@@ -7,7 +7,26 @@ use cfn_resource_schema::Action;
 use cfn_resource_testkit::{Driver, Host, Misuse, Operation, Request, Status, key_of, read_object, with_identifier};
 use serde_json::{Value, json};
 
-use crate::{args::InvokeArgs, output, setup::until_signal};
+use crate::{
+    args::{HostArgs, StateArgs},
+    output,
+    setup::until_signal,
+};
+
+#[derive(clap::Args)]
+pub struct InvokeArgs {
+    /// CREATE, READ, UPDATE, DELETE or LIST
+    action: Action,
+    /// A model in JSON, or a request as `cfn invoke` takes it; `-` is standard input. LIST needs none
+    file: Option<std::path::PathBuf>,
+    /// The type configuration, in JSON
+    #[arg(long, value_name = "FILE")]
+    type_configuration: Option<std::path::PathBuf>,
+    #[command(flatten)]
+    state: StateArgs,
+    #[command(flatten)]
+    host: HostArgs,
+}
 
 pub fn run(args: &InvokeArgs) -> Result<ExitCode> {
     let (request, configuration) = match (&args.file, args.action) {

@@ -7,7 +7,19 @@ use cfn_resource_schema::pretty;
 use cfn_resource_testkit::read_json;
 use serde_json::Value;
 
-use crate::{args::SchemaArgs, output, setup::until_signal};
+use crate::{args::BuildArgs, output, setup::until_signal};
+
+#[derive(clap::Args)]
+pub struct SchemaArgs {
+    /// Fail unless the saved schema is up to date
+    #[arg(long, conflicts_with = "write")]
+    check: bool,
+    /// Save the schema in the package's schema-dir
+    #[arg(long)]
+    write: bool,
+    #[command(flatten)]
+    build: BuildArgs,
+}
 
 pub fn run(args: &SchemaArgs) -> Result<ExitCode> {
     let package = args.build.find()?;

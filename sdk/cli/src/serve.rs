@@ -6,10 +6,21 @@ use anyhow::Result;
 use cfn_resource_testkit::{InvokeApi, Step};
 
 use crate::{
-    args::ServeArgs,
+    args::{HostArgs, StateArgs},
     output,
     setup::{Interrupted, until_signal},
 };
+
+#[derive(clap::Args)]
+pub struct ServeArgs {
+    /// The port on 127.0.0.1; 0 picks a free one
+    #[arg(long, default_value_t = 3001)]
+    port: u16,
+    #[command(flatten)]
+    state: StateArgs,
+    #[command(flatten)]
+    host: HostArgs,
+}
 
 pub fn run(args: &ServeArgs) -> Result<ExitCode> {
     let package = args.host.build.find()?;

@@ -76,6 +76,7 @@ impl HostArgs {
             output::status("Starting", format!("`{}`", argv.join(" ")));
         }
         let time_limit = self.timeout.map(Duration::from_secs);
-        Host::start(handler, state, HostOptions { endpoint, region: self.region.clone(), time_limit }).await
+        Host::start(handler, state, HostOptions { endpoint, region: self.region.clone(), time_limit, account: None })
+            .await
     }
 }

@@ -10,13 +10,25 @@ use cfn_resource_testkit::{
 };
 
 use crate::{
-    args::TestArgs,
+    args::HostArgs,
     output::{self, BAD, GOOD, NOTE},
     setup::until_signal,
 };
 
 /// How many invocations a failure shows from each end of a long operation.
 const STEPS_SHOWN: usize = 3;
+
+#[derive(clap::Args)]
+pub struct TestArgs {
+    /// The folder of inputs_N_create.json and inputs_N_update.json [default: the package's inputs/]
+    #[arg(long, value_name = "DIR")]
+    inputs: Option<std::path::PathBuf>,
+    /// The type configuration, in JSON
+    #[arg(long, value_name = "FILE")]
+    type_configuration: Option<std::path::PathBuf>,
+    #[command(flatten)]
+    host: HostArgs,
+}
 
 pub fn run(args: &TestArgs) -> Result<ExitCode> {
     let configuration = args.type_configuration.as_deref().map(read_object).transpose()?;

@@ -41,6 +41,9 @@ pub(crate) trait Watch {
 
     /// What a failure of this Create would have to report.
     fn made(&self, model: Option<Value>);
+
+    /// Whether `cargo cfn` hosts this process, and not Lambda.
+    fn is_local(&self) -> bool;
 }
 
 impl<R: Resource> Call<R> {

@@ -2,12 +2,14 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::{BTreeMap, btree_map::Entry},
     ops::Deref,
     rc::Rc,
     time::{Duration, SystemTime},
 };
 
 use cfn_resource_schema::Identifier;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
 
 use crate::{
@@ -15,11 +17,12 @@ use crate::{
     call::Call,
     context::{
         Stored,
-        documents::{Attempt, Record},
-        ledger::Held,
+        documents::{Attempt, Peers, Record},
+        ledger::{Held, Patience},
     },
     lifecycle,
     model::{TypedKey, from_json},
+    page::CONCURRENCY,
 };
 
 /// What Read and List get. It cannot record ownership.
@@ -143,6 +146,7 @@ pub struct Cx<R: Resource> {
     pub(crate) callback: Option<R::Callback>,
     pub(crate) record: Option<Held<Record>>,
     pub(crate) attempt: Option<Held<Attempt>>,
+    pub(crate) peers: BTreeMap<String, Held<Peers>>,
     pub(crate) created: Option<Identifier>,
 }
 
@@ -181,6 +185,40 @@ impl<R: Resource> Cx<R> {
         }
         self.read.context = context;
         Ok(())
+    }
+
+    /// The other resources of this type that may compete with this one, and their contexts: those that have passed
+    /// the same `key` here. No other can until this invocation ends, so checking them and then saving is one step.
+    ///
+    /// The resource needs its record first, which it has throughout if its context is [the truth](crate::Role::Truth).
+    pub async fn peers(&mut self, key: &str) -> Result<Vec<(Key<R>, R::Context)>> {
+        let call = Rc::clone(&self.call);
+        let ledger = call.ledger()?;
+        let own = self.record.as_ref().map(|record| record.value.id.clone());
+        let own = own.ok_or_else(|| Error::internal("`peers` was called before the resource had an identifier"))?;
+        if call.unstorable.appear_in(&key.into()) {
+            return Err(Error::internal("the handler tried to use a write-only value or a credential as a key"));
+        }
+        let peers = match self.peers.entry(key.to_owned()) {
+            Entry::Occupied(held) => held.into_mut(),
+            Entry::Vacant(place) => place.insert(ledger.hold(key, Patience::None).await?),
+        };
+        let others = peers.value.members.iter().filter(|member| **member != own);
+        let reads = others.map(async |parts| {
+            ledger.get::<Record>(&Identifier { index: 0, parts: parts.clone() }.unambiguous()).await
+        });
+        let read: Vec<_> = stream::iter(reads).buffered(CONCURRENCY).try_collect().await?;
+        let live: Vec<Record> = read.into_iter().filter_map(|read| read.value).filter(Record::is_live).collect();
+
+        // Joining is durable before anything that the caller saves on the strength of it.
+        peers.value.members = live.iter().map(|record| record.id.clone()).chain([own]).collect();
+        ledger.save(peers).await?;
+        let open = |record: &Record| {
+            let key = Key::<R>::from_identifier(&record.identifier());
+            let key = key.ok_or_else(|| Error::internal("a stored identifier does not fit the model"))?;
+            Ok((key, Stored::open(record.context.as_ref())?))
+        };
+        live.iter().map(open).collect()
     }
 }
 

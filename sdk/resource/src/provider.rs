@@ -122,7 +122,7 @@ impl<R: Resource> Provider<R> {
             Response::InProgress { resource_model, .. } => (Some(resource_model), None),
             Response::Success { resource_model } => (resource_model.as_ref(), None),
             Response::Failed { resource_model, message, .. } => (resource_model.as_ref(), Some(message.as_str())),
-            Response::Page { .. } => (None, None),
+            Response::Page { .. } | Response::Command { .. } => (None, None),
         };
         tracing::info!(
             action = action.as_str(),

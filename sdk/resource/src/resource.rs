@@ -74,6 +74,14 @@ pub trait Resource: Sized {
         NotWritten(std::marker::PhantomData)
     }
 
+    /// Saves a context that owns what `existing` describes, changing nothing in the service. `cargo cfn context put`
+    /// calls this, so that a resource which exists [only as a record](crate::Role::Truth) can be imported. The record
+    /// is kept only if `read` then shows all of `existing`.
+    #[allow(unused_variables)]
+    async fn record(&self, cx: &mut Cx<Self>, existing: &Self::Model) -> Result<()> {
+        Err(Error::invalid("this resource type cannot record what already exists: it has no `record` handler"))
+    }
+
     /// Whether `found` can be what an interrupted `create(want)` left behind.
     ///
     /// After a crash, a resource under the wanted name is taken for ours if its create-only values match and this

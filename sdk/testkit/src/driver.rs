@@ -9,12 +9,7 @@ use anyhow::Result;
 use cfn_resource_schema::{Action, Identifier, stringify};
 use serde_json::{Value, json};
 
-use crate::{
-    Host, Operation, ProgressEvent, Request, Status, Step,
-    host::ACCOUNT_ID,
-    process::{ACCESS_KEY_ID, SECRET_ACCESS_KEY, SESSION_TOKEN},
-    rules,
-};
+use crate::{Host, Operation, ProgressEvent, Request, Status, Step, rules};
 
 /// The waits before each retry of a retriable failure. The last outlasts any lease of a dead invocation.
 const RETRY_SECONDS: [u64; 3] = [5, 15, 70];
@@ -127,7 +122,7 @@ impl<'a> Driver<'a> {
                     _ => Ok(event),
                 });
             }
-            self.host.advance_clock(wait)?;
+            self.host.wait(wait).await?;
         }
     }
 
@@ -141,12 +136,12 @@ impl<'a> Driver<'a> {
     }
 
     /// As in production, scalars in models are strings and unused fields are null.
-    fn event(&self, request: &Request, model: &Value, context: &Value) -> Value {
-        let region = self.host.region();
-        let stack_id = format!("arn:{}:cloudformation:{region}:{ACCOUNT_ID}:stack/local/1", partition(region));
+    pub(crate) fn event(&self, request: &Request, model: &Value, context: &Value) -> Value {
+        let (region, account) = (self.host.region(), self.host.account_id());
+        let stack_id = format!("arn:{}:cloudformation:{region}:{account}:stack/local/1", partition(region));
         json!({
             "action": request.action.as_str(),
-            "awsAccountId": ACCOUNT_ID,
+            "awsAccountId": account,
             "bearerToken": request.token,
             "callbackContext": context,
             "nextToken": request.next_token,
@@ -155,11 +150,7 @@ impl<'a> Driver<'a> {
             "resourceTypeVersion": "00000001",
             "stackId": stack_id,
             "requestData": {
-                "callerCredentials": {
-                    "accessKeyId": ACCESS_KEY_ID,
-                    "secretAccessKey": SECRET_ACCESS_KEY,
-                    "sessionToken": SESSION_TOKEN,
-                },
+                "callerCredentials": self.host.credentials(),
                 "logicalResourceId": "Resource",
                 "previousResourceProperties": request.previous.as_ref().map(stringified),
                 "previousStackTags": null,

@@ -9,6 +9,7 @@
 //!
 //! Every server binds to loopback, and every child process ends when its owner is dropped.
 
+mod contexts;
 pub mod contract;
 mod driver;
 mod handler;
@@ -22,9 +23,10 @@ mod package;
 mod process;
 mod rules;
 
+pub use contexts::{Contexts, Intent, Listing, RecordSummary};
 pub use driver::Driver;
 pub use handler::{ContextKind, Handler, IdentifierKind};
-pub use host::{Call, Endpoint, Fault, Host, HostOptions, Invocation, InvocationError, StateDir};
+pub use host::{Account, Call, Endpoint, Fault, Host, HostOptions, Invocation, InvocationError, StateDir};
 pub use input::{Misuse, read_json, read_object};
 pub use invoke_api::InvokeApi;
 pub use model::{key_of, with_identifier};

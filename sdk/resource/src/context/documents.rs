@@ -246,6 +246,20 @@ impl Document for Claim {
     }
 }
 
+/// The resources that may compete for something, such as the grants of one principal.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Peers {
+    pub(crate) members: Vec<Vec<Value>>,
+}
+
+impl Document for Peers {
+    const PREFIX: &str = "peers#";
+
+    fn is_permanent(&self) -> bool {
+        true
+    }
+}
+
 /// Tells this store from another, or from itself emptied. Minted identifiers begin with it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoreIdentity {

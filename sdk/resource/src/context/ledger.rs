@@ -32,7 +32,7 @@ pub(crate) enum Patience {
 }
 
 pub(crate) struct Ledger {
-    store: Rc<dyn Store>,
+    pub(crate) store: Rc<dyn Store>,
     pub(crate) partition: String,
     pub(crate) writer: String,
     writes: Cell<u64>,
@@ -146,6 +146,11 @@ impl Ledger {
         written.then_some(()).ok_or_else(busy)
     }
 
+    pub(crate) fn next_revision(&self) -> Revision {
+        self.writes.set(self.writes.get() + 1);
+        Revision { writer: self.writer.clone(), sequence: self.writes.get() }
+    }
+
     async fn put<T: Document>(
         &self,
         key: &str,
@@ -153,8 +158,7 @@ impl Ledger {
         expects: Option<&Revision>,
         lease: Option<u64>,
     ) -> Result<Option<Revision>> {
-        self.writes.set(self.writes.get() + 1);
-        let revision = Revision { writer: self.writer.clone(), sequence: self.writes.get() };
+        let revision = self.next_revision();
         let item = Item {
             key: key.to_owned(),
             format: FORMAT,
@@ -175,7 +179,7 @@ fn key_of<T: Document>(name: &str) -> String {
     }
 }
 
-fn open<T: Document>(item: &Item) -> Result<T> {
+pub(crate) fn open<T: Document>(item: &Item) -> Result<T> {
     let opened = match item.format {
         ..=FORMAT => serde_json::from_str(&item.body).map_err(Error::from),
         newer => Err(super::newer(newer, FORMAT)),

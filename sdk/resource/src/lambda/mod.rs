@@ -53,12 +53,13 @@ pub fn run<R: Resource>(resource: R) -> ExitCode {
 fn serve<R: Resource>(provider: &Provider<R>) -> Result<(), Failure> {
     output::capture()?;
     watchdog::start()?;
-    // Only a local host sets this; CloudFormation cannot set variables.
-    let is_local = std::env::var_os("CFN_LOCAL").is_some();
     let handler = service_fn(async |LambdaEvent { payload, context }: LambdaEvent<Payload>| {
         let real_now = SystemTime::now();
-        let offset =
-            context.client_context.as_ref().filter(|_| is_local).and_then(|client| client.custom.get("clockOffsetMs"));
+        let offset = context
+            .client_context
+            .as_ref()
+            .filter(|_| Process.is_local())
+            .and_then(|client| client.custom.get("clockOffsetMs"));
         let invocation = Invocation {
             now: real_now + Duration::from_millis(offset.and_then(|offset| offset.parse().ok()).unwrap_or(0)),
             time_left: context.deadline().duration_since(real_now).unwrap_or_default(),
@@ -94,5 +95,10 @@ impl Watch for Process {
 
     fn made(&self, model: Option<Value>) {
         watchdog::report(model);
+    }
+
+    fn is_local(&self) -> bool {
+        // CloudFormation cannot set variables.
+        std::env::var_os("CFN_LOCAL").is_some()
     }
 }

@@ -99,7 +99,7 @@ impl<R: Resource> Operation<R> {
         result
     }
 
-    async fn begin_on_record(&mut self, want: &R::Model) -> Result<Option<Step>> {
+    pub(super) async fn begin_on_record(&mut self, want: &R::Model) -> Result<Option<Step>> {
         let call = Rc::clone(&self.call);
         let is_truth = call.definition.role == Role::Truth;
         // A context that is the truth is on record, and its identifier reported, before the handler first runs.

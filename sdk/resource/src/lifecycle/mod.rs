@@ -1,6 +1,7 @@
 //! Keeps CloudFormation's contract around an author's handlers. `docs/guarantees.md` explains the order of writes.
 
 mod claims;
+mod commands;
 mod create;
 mod delete;
 mod list;
@@ -30,7 +31,10 @@ use crate::{
 pub(crate) async fn run<R: Resource>(call: Rc<Call<R>>, input: Value, state: State) -> Response {
     let deadline = call.deadlines.lifecycle;
     // Boxed, so that an invocation does not carry the state of the four actions that it is not.
+    let is_command = !call.request.command.is_null() && call.watch.is_some_and(|watch| watch.is_local());
     let answer = match call.request.action {
+        Action::Create if is_command => return Box::pin(commands::put(Operation::new(call, input, state))).await,
+        _ if is_command => guard(deadline, Box::pin(commands::run(&call))).await,
         Action::Read => guard(deadline, Box::pin(read::read(&call, &input))).await,
         Action::List => guard(deadline, Box::pin(list::list(&call))).await,
         action => {

@@ -1,6 +1,6 @@
 //! What Create, Update and Delete share: calling a handler, and turning a step into a progress event.
 
-use std::{rc::Rc, time::Duration};
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
 use cfn_resource_schema::{Action, Identifier, Trait};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use crate::{
     Cx, Error, ErrorCode, Progress, ReadCx, Resource, Result,
     call::{Call, guard, millis},
     context::{
-        documents::{Attempt, Outcome, Record},
+        documents::{Attempt, Outcome, Peers, Record},
         ledger::Held,
     },
     model::{from_json, to_json},
@@ -45,13 +45,23 @@ pub(super) struct Operation<R: Resource> {
     pub(super) record: Option<Held<Record>>,
     pub(super) attempt: Option<Held<Attempt>>,
     pub(super) claims: Claims,
+    peers: BTreeMap<String, Held<Peers>>,
     /// What the handler passed to `Cx::created`.
     pub(super) created: Option<Identifier>,
 }
 
 impl<R: Resource> Operation<R> {
     pub(super) fn new(call: Rc<Call<R>>, input: Value, state: State) -> Self {
-        Self { call, input, state, record: None, attempt: None, claims: Claims::default(), created: None }
+        Self {
+            call,
+            input,
+            state,
+            record: None,
+            attempt: None,
+            claims: Claims::default(),
+            peers: BTreeMap::new(),
+            created: None,
+        }
     }
 
     pub(super) fn action(&self) -> Action {
@@ -107,9 +117,16 @@ impl<R: Resource> Operation<R> {
         let callback = self.state.callback.as_deref().map(serde_json::from_str).transpose();
         let callback = callback
             .map_err(|_| Error::internal("the callback context is from another version of this resource type"))?;
-        let mut cx = Cx { read, callback, record: self.record.take(), attempt: self.attempt.take(), created: None };
+        let mut cx = Cx {
+            read,
+            callback,
+            record: self.record.take(),
+            attempt: self.attempt.take(),
+            peers: std::mem::take(&mut self.peers),
+            created: None,
+        };
         let progress = guard(self.call.deadlines.acting, handler(&self.call.resource, &mut cx)).await;
-        (self.record, self.attempt, self.created) = (cx.record, cx.attempt, cx.created);
+        (self.record, self.attempt, self.peers, self.created) = (cx.record, cx.attempt, cx.peers, cx.created);
         match progress? {
             Progress::Done => {
                 self.state =
@@ -192,6 +209,9 @@ impl<R: Resource> Operation<R> {
             outcome.into_iter().for_each(|outcome| record.value.finish(outcome));
             record.value.changed = Some(call.clock.now());
             released = released.and(ledger.release(record).await);
+        }
+        while let Some((_, peers)) = self.peers.pop_first() {
+            released = released.and(ledger.release(peers).await);
         }
         released
     }

@@ -37,6 +37,8 @@ pub(crate) struct Request {
     pub(crate) next_token: Option<String>,
     pub(crate) rollback: Option<bool>,
     pub(crate) data: RequestData,
+    /// From `cargo cfn context`, and honoured only under a local host.
+    pub(crate) command: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,6 +64,7 @@ struct Envelope {
     next_token: Option<String>,
     rollback: Value,
     request_data: Option<RequestData>,
+    context_command: Value,
 
     #[serde(rename = "__COMPRESSED__")]
     compressed: Option<String>,
@@ -111,6 +114,7 @@ impl Request {
             region: envelope.region.unwrap_or_default(),
             stack_id: present(envelope.stack_id),
             callback_context: envelope.callback_context,
+            command: envelope.context_command,
             next_token: present(envelope.next_token),
             rollback: envelope.rollback.as_bool().or_else(|| envelope.rollback.as_str()?.parse().ok()),
             data: envelope.request_data.ok_or_else(|| malformed("it has no `requestData`"))?,

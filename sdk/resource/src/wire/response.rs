@@ -25,6 +25,8 @@ pub(crate) enum Response {
         #[serde(skip_serializing_if = "Option::is_none")]
         next_token: Option<String>,
     },
+    #[serde(rename = "SUCCESS")]
+    Command { result: Value },
     #[serde(rename = "FAILED")]
     Failed {
         error_code: ErrorCode,
@@ -44,7 +46,7 @@ impl Response {
     pub(crate) fn outcome(&self) -> &'static str {
         match self {
             Self::InProgress { .. } => "IN_PROGRESS",
-            Self::Success { .. } | Self::Page { .. } => "SUCCESS",
+            Self::Success { .. } | Self::Page { .. } | Self::Command { .. } => "SUCCESS",
             Self::Failed { error_code, .. } => error_code.as_str(),
         }
     }

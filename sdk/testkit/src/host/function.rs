@@ -84,12 +84,18 @@ pub(super) struct Function {
 }
 
 impl Function {
-    /// Starts a process whose AWS clients all lead to `endpoint_url`.
-    pub(super) fn start(argv: &[OsString], region: &str, endpoint_url: &str) -> Result<Self> {
+    /// Starts a process whose AWS clients all lead to `gateway` or, without one, where the user's own would.
+    pub(super) fn start(argv: &[OsString], region: &str, gateway: Option<String>) -> Result<Self> {
         let (sender, messages) = mpsc::unbounded_channel();
         let server = Server::route(0, runtime_api(sender))?;
         let mut command = command_without_aws(argv)?;
-        remove_variables(&mut command, |name| name.ends_with("_PROXY"));
+        if let Some(gateway) = gateway {
+            remove_variables(&mut command, |name| name.ends_with("_PROXY"));
+            command.env("AWS_ENDPOINT_URL", gateway);
+        } else {
+            command
+                .envs(std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AWS_ENDPOINT_URL")));
+        }
         command.envs([
             ("AWS_LAMBDA_RUNTIME_API", server.address.to_string().as_str()),
             ("AWS_LAMBDA_FUNCTION_NAME", FUNCTION_NAME),
@@ -97,7 +103,6 @@ impl Function {
             ("AWS_LAMBDA_FUNCTION_VERSION", "$LATEST"),
             ("AWS_REGION", region),
             ("AWS_DEFAULT_REGION", region),
-            ("AWS_ENDPOINT_URL", endpoint_url),
             ("CFN_LOCAL", "1"),
         ]);
         let output = Capture::all_of(&mut command)?;

@@ -1,5 +1,6 @@
 //! Runs a handler the way Lambda does, with local stand-ins for everything it can reach.
 
+mod account;
 mod call;
 mod clock;
 mod function;
@@ -18,7 +19,9 @@ use axum::body::Bytes;
 use cfn_resource_schema::{Action, Schema, Secrets};
 use serde_json::Value;
 
-pub use self::{call::Call, function::InvocationError, gateway::Fault, service::Endpoint, state::StateDir};
+pub use self::{
+    account::Account, call::Call, function::InvocationError, gateway::Fault, service::Endpoint, state::StateDir,
+};
 use self::{
     clock::Clock,
     function::Function,
@@ -42,11 +45,13 @@ pub struct HostOptions {
     pub region: String,
     /// The real time that one invocation may take, in place of the contract's limit for its action.
     pub time_limit: Option<Duration>,
+    /// Acts in this real account. AWS calls then bypass the gateway and the embedded store, and waits are slept.
+    pub account: Option<Account>,
 }
 
 impl Default for HostOptions {
     fn default() -> Self {
-        Self { endpoint: None, region: "us-east-1".into(), time_limit: None }
+        Self { endpoint: None, region: "us-east-1".into(), time_limit: None, account: None }
     }
 }
 
@@ -127,8 +132,31 @@ impl Host {
             }
         }
         let entrance = Entrance::open(self.gateway.clone())?;
-        let function = Function::start(&self.handler.command, self.region(), &entrance.url())?;
+        let function = Function::start(
+            &self.handler.command,
+            self.region(),
+            self.options.account.is_none().then(|| entrance.url()),
+        )?;
         self.invoke_on(Worker { function, entrance }, action, &event).await
+    }
+
+    /// The account that the handler believes it acts in.
+    pub fn account_id(&self) -> &str {
+        self.options.account.as_ref().map_or(ACCOUNT_ID, |account| &account.id)
+    }
+
+    /// The `callerCredentials` of an event.
+    pub(crate) fn credentials(&self) -> Value {
+        self.options.account.as_ref().map_or_else(account::dummy_credentials, Account::credentials)
+    }
+
+    /// Lets time pass: for real in a real account, and otherwise on the simulated clock.
+    pub async fn wait(&self, wait: Duration) -> Result<()> {
+        if self.options.account.is_none() {
+            return self.advance_clock(wait);
+        }
+        tokio::time::sleep(wait).await;
+        Ok(())
     }
 
     /// Skips a wait. The handler and the service see the new time from the next invocation on.

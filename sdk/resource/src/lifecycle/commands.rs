@@ -1,0 +1,173 @@
+//! What `cargo cfn context` asks of a handler binary, which alone knows the record format.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    observe::Reach,
+    operation::{Operation, Step},
+    settle::paths,
+};
+use crate::{
+    Error, Progress, Resource, Result, Role,
+    call::{Call, guard},
+    context::{
+        Stored,
+        documents::{Attempt, Claim, Document, FORMAT, Peers, Record, StoreIdentity},
+        ledger::{busy, open},
+        newer,
+        store::Item,
+    },
+    page::CONCURRENCY,
+    wire::response::Response,
+};
+
+const PAGE_SIZE: u16 = 1000;
+
+#[derive(Deserialize)]
+#[serde(tag = "name", rename_all = "camelCase")]
+enum Command {
+    Scan {
+        after: Option<String>,
+    },
+    /// Each of the two goes through only while the table holds what the user was shown.
+    Forget {
+        item: Exported,
+    },
+    Restore {
+        items: Vec<Replacement>,
+    },
+}
+
+#[derive(Deserialize)]
+struct Replacement {
+    old: Option<Exported>,
+    new: Exported,
+}
+
+/// An item without what belongs to one table's history.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Exported {
+    key: String,
+    format: u32,
+    body: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires: Option<u64>,
+}
+
+impl From<&Item> for Exported {
+    fn from(item: &Item) -> Self {
+        Self { key: item.key.clone(), format: item.format, body: item.body.clone(), expires: item.expires }
+    }
+}
+
+pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
+    let ledger = call.ledger()?;
+    let (store, partition) = (&ledger.store, &ledger.partition);
+    let command = Command::deserialize(&call.request.command)
+        .map_err(|error| Error::invalid(format!("cannot read the command: {error}")))?;
+    let result = match command {
+        Command::Scan { after } => {
+            let (items, next) = store.list(partition, "", after.as_deref(), PAGE_SIZE).await?;
+            let entry = |item| {
+                let mut entry = summarize(call, item).unwrap_or_else(|error| json!({ "unreadable": error.message }));
+                entry["item"] = json!(Exported::from(item));
+                entry
+            };
+            json!({ "scope": partition, "entries": items.iter().map(entry).collect::<Vec<_>>(), "next": next })
+        }
+        Command::Forget { item } => {
+            // Writing first makes the item ours, and only its last writer can remove it.
+            replace(call, Some(&item), &item).await?;
+            json!(store.delete(partition, &item.key, &ledger.writer).await?.then_some(()).ok_or_else(busy)?)
+        }
+        Command::Restore { items } => {
+            for Replacement { new, .. } in &items {
+                summarize(call, &item(call, new)?).map_err(|error| Error::invalid(error.message))?;
+            }
+            let writes = items.iter().map(|Replacement { old, new }| replace(call, old.as_ref(), new));
+            json!(stream::iter(writes).buffer_unordered(CONCURRENCY).try_collect::<()>().await?)
+        }
+    };
+    Ok(Response::Command { result })
+}
+
+fn item<R: Resource>(call: &Call<R>, exported: &Exported) -> Result<Item> {
+    let Exported { key, format, body, expires } = exported;
+    let revision = call.ledger()?.next_revision();
+    Ok(Item { key: key.clone(), format: *format, revision, body: body.clone(), lease: None, expires: *expires })
+}
+
+async fn replace<R: Resource>(call: &Call<R>, old: Option<&Exported>, new: &Exported) -> Result<()> {
+    let ledger = call.ledger()?;
+    let current = ledger.store.get(&ledger.partition, &new.key).await?;
+    if let Some(current) = &current {
+        let context = open::<Record>(current).ok().and_then(|record| record.context);
+        let versions =
+            [(current.format, FORMAT), (context.map_or(0, |c| c.version), <R::Context as crate::Context>::VERSION)];
+        if let Some((stored, known)) = versions.into_iter().find(|(stored, known)| stored > known) {
+            return Err(newer(stored, known).context(&new.key));
+        }
+    }
+    let is_leased = current.as_ref().and_then(|item| item.lease).is_some_and(|lease| lease > call.clock.now());
+    let is_as_shown = !is_leased && current.as_ref().map(Exported::from).as_ref() == old;
+    let expects = current.as_ref().map(|item| &item.revision);
+    let is_written = is_as_shown && ledger.store.put(&ledger.partition, item(call, new)?, expects).await?;
+    is_written.then_some(()).ok_or_else(|| busy().context(&new.key))
+}
+
+/// The item as a record or an intent, if it is either. An error if this version cannot read it.
+fn summarize<R: Resource>(call: &Call<R>, item: &Item) -> Result<Value> {
+    let intent =
+        |name: Option<Value>, token: &str, at: u64| json!({ "intent": { "name": name, "token": token, "at": at } });
+    let summary = if item.key.starts_with(Record::PREFIX) {
+        let record: Record = open(item)?;
+        Stored::open::<R::Context>(record.context.as_ref())?;
+        let (id, unfinished) = (record.identifier(), record.unfinished());
+        Some(
+            json!({ "record": { "id": id, "standing": record.standing, "names": record.names, "unfinished": unfinished } }),
+        )
+    } else if item.key.starts_with(Claim::PREFIX) {
+        let claim: Claim = open(item)?;
+        claim.intent.map(|open| intent(Some(claim.name), &open.token, open.at))
+    } else if let Some(token) = item.key.strip_prefix(Attempt::PREFIX) {
+        open::<Attempt>(item)?.intent.map(|at| intent(None, token, at))
+    } else if item.key.starts_with(Peers::PREFIX) {
+        open::<Peers>(item).map(|_| None)?
+    } else {
+        open::<StoreIdentity>(item).map(|_| None)?
+    };
+    Ok(summary.unwrap_or_else(|| json!({})))
+}
+
+/// A Create in which the author's `record` takes the place of `create`, within one invocation.
+pub(super) async fn put<R: Resource>(mut operation: Operation<R>) -> Response {
+    let step = guard(operation.call.deadlines.lifecycle, record(&mut operation)).await;
+    if step.is_err() {
+        operation.bury();
+        operation.set_id(None);
+    }
+    operation.conclude(step).await
+}
+
+async fn record<R: Resource>(operation: &mut Operation<R>) -> Result<Step> {
+    if operation.call.definition.role != Role::Truth {
+        return Err(Error::invalid(
+            "only a resource that exists as its record needs one put; import this one as it is",
+        ));
+    }
+    operation.validate_input()?;
+    let existing = operation.want()?;
+    operation.begin_on_record(&existing).await?;
+    let id = operation.record.as_ref().ok_or_else(busy)?.value.identifier();
+    let existing = operation.want()?;
+    operation.act(async |resource, cx| resource.record(cx, &existing).await.map(|()| Progress::Done)).await?;
+    let seen = operation.observe(&id, Reach::Everywhere).await?.ok_or_else(|| operation.call.not_found(&id))?;
+    match &operation.unmet(&seen.json)[..] {
+        [] => Ok(Step::Done(Some(seen.json))),
+        unmet => {
+            Err(Error::invalid(format!("nothing was recorded: what exists differs from the model at {}", paths(unmet))))
+        }
+    }
+}
