@@ -1,5 +1,6 @@
 //! The HTTP side: AWS's JSON 1.1 protocol, routed to a service by `X-Amz-Target`.
 
+use std::borrow::Cow;
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -17,7 +18,8 @@ use tokio::task::JoinHandle;
 use uuid::Uuid;
 
 use crate::codecommit::CodeCommit;
-use crate::service::{Call, Fault, Service};
+use crate::service::{Call, Fault, MESSAGE, Service};
+use crate::ssoadmin::SsoAdmin;
 
 const CLOCK_OFFSET: &str = "x-cfn-clock-offset-ms";
 
@@ -39,8 +41,10 @@ impl Server {
 
     /// Starts on `port` (0 picks a free one). With a `state_dir`, state is loaded from there and kept there.
     pub async fn bind(port: u16, state_dir: Option<&Path>) -> anyhow::Result<Self> {
-        let services: Vec<Box<dyn Service>> = vec![Box::new(CodeCommit::open(state_dir)?)];
-        let cloud = Arc::new(Mutex::new(Cloud { services, calls: Vec::new() }));
+        let services: Vec<Box<dyn Service>> =
+            vec![Box::new(CodeCommit::open(state_dir)?), Box::new(SsoAdmin::open(state_dir)?)];
+        let now = services.iter().map(|service| service.last_change()).max().unwrap_or_default();
+        let cloud = Arc::new(Mutex::new(Cloud { services, calls: Vec::new(), now }));
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .await
@@ -59,9 +63,10 @@ impl Server {
 
     /// Acts as someone in the console would: without HTTP, and unseen by [`take_calls`](Self::take_calls).
     ///
+    /// The call is made at the latest time seen, meets no limit, and takes effect at once.
     /// `target` is a whole `X-Amz-Target`, such as `CodeCommit_20150413.GetApprovalRuleTemplate`.
     pub fn call(&self, target: &str, input: Value) -> Result<Value, Fault> {
-        lock(&self.cloud).answer(target, &input, Duration::ZERO)
+        lock(&self.cloud).answer(target, &input, None)
     }
 
     /// The operations requested over HTTP since this was last called, in order, refused ones included.
@@ -85,27 +90,38 @@ fn lock(cloud: &Shared) -> MutexGuard<'_, Cloud> {
 struct Cloud {
     services: Vec<Box<dyn Service>>,
     calls: Vec<String>,
+    /// The latest time seen.
+    now: Duration,
 }
 
 impl Cloud {
-    fn answer(&mut self, target: &str, input: &Value, clock_offset: Duration) -> Result<Value, Fault> {
+    /// A call without a `clock_offset` is by hand.
+    fn answer(&mut self, target: &str, input: &Value, clock_offset: Option<Duration>) -> Result<Value, Fault> {
         let (prefix, operation) = split(target);
         let service = self.services.iter_mut().find(|service| service.target_prefix() == prefix);
         let service = service.ok_or_else(|| Fault::unknown_operation(target))?;
-        let now = UNIX_EPOCH.elapsed().context("the clock is before 1970")? + clock_offset;
-        service.answer(&Call { operation, input, now })
+        let now = UNIX_EPOCH.elapsed().context("the clock is before 1970")? + clock_offset.unwrap_or_default();
+        self.now = self.now.max(now);
+        service.answer(&Call { operation, input, now: self.now, by_hand: clock_offset.is_none() })
     }
 
-    fn answer_request(&mut self, headers: &HeaderMap, body: &[u8]) -> Result<Value, Fault> {
-        let header = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let target = header("x-amz-target").unwrap_or_default();
-        self.calls.push(split(&target).1.to_owned());
+    fn message_member(&self, target: &str) -> &'static str {
+        let service = self.services.iter().find(|service| service.target_prefix() == split(target).0);
+        service.map_or(MESSAGE, |service| service.message_member())
+    }
 
-        let offset = header(CLOCK_OFFSET).map_or(Ok(0), |millis| millis.parse());
+    fn answer_request(&mut self, target: &str, headers: &HeaderMap, body: &[u8]) -> Result<Value, Fault> {
+        self.calls.push(split(target).1.to_owned());
+
+        let offset = header(headers, CLOCK_OFFSET).map_or(Ok(0), |millis| millis.parse());
         let offset = offset.map_err(|error| Fault::unreadable(format!("{CLOCK_OFFSET}: {error}")))?;
         let input: Map<_, _> = serde_json::from_slice(body).map_err(|error| Fault::unreadable(error.to_string()))?;
-        self.answer(&target, &input.into(), Duration::from_millis(offset))
+        self.answer(target, &input.into(), Some(Duration::from_millis(offset)))
     }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<Cow<'a, str>> {
+    headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
 }
 
 /// A target's service prefix and operation.
@@ -114,11 +130,13 @@ fn split(target: &str) -> (&str, &str) {
 }
 
 async fn respond(State(cloud): State<Shared>, headers: HeaderMap, body: Bytes) -> impl IntoResponse {
-    let (status, body) = match lock(&cloud).answer_request(&headers, &body) {
+    let target = header(&headers, "x-amz-target").unwrap_or_default();
+    let mut cloud = lock(&cloud);
+    let (status, body) = match cloud.answer_request(&target, &headers, &body) {
         Ok(output) => (StatusCode::OK, output),
         Err(fault) => {
             let status = if fault.is_internal() { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::BAD_REQUEST };
-            (status, json!({"__type": fault.code, "message": fault.message}))
+            (status, json!({"__type": fault.code, cloud.message_member(&target): fault.message}))
         }
     };
     let request_id = [("x-amzn-requestid", Uuid::new_v4().to_string())];

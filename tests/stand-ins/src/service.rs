@@ -5,10 +5,22 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+pub(crate) const MESSAGE: &str = "message";
+
 /// One AWS service.
 pub(crate) trait Service: Send {
     /// The part of `X-Amz-Target` before the dot.
     fn target_prefix(&self) -> &'static str;
+
+    /// The member of an exception that holds its text.
+    fn message_member(&self) -> &'static str {
+        MESSAGE
+    }
+
+    /// A time that the clock must not start before, given the state that was loaded.
+    fn last_change(&self) -> Duration {
+        Duration::ZERO
+    }
 
     fn answer(&mut self, call: &Call) -> Result<Value, Fault>;
 }
@@ -16,12 +28,19 @@ pub(crate) trait Service: Send {
 pub(crate) struct Call<'a> {
     pub operation: &'a str,
     pub input: &'a Value,
-    /// The caller's time, since the Unix epoch.
+    /// The simulated time, since the Unix epoch. It never goes back.
     pub now: Duration,
+    /// Whether it came through `Server::call`, not from a client.
+    pub by_hand: bool,
 }
 
-impl Call<'_> {
-    pub fn text(&self, member: &str) -> Result<Option<&str>, Fault> {
+/// A time as the JSON protocol writes it: seconds, with milliseconds as the fraction.
+pub(crate) fn timestamp(time: Duration) -> f64 {
+    time.as_millis() as f64 / 1000.0
+}
+
+impl<'a> Call<'a> {
+    pub fn text(&self, member: &str) -> Result<Option<&'a str>, Fault> {
         self.member(member, "a string", Value::as_str)
     }
 
@@ -29,12 +48,15 @@ impl Call<'_> {
         self.member(member, "an integer", Value::as_i64)
     }
 
-    /// Now, as the JSON protocol writes a timestamp: seconds, with milliseconds as the fraction.
-    pub fn timestamp(&self) -> f64 {
-        self.now.as_millis() as f64 / 1000.0
+    pub fn boolean(&self, member: &str) -> Result<Option<bool>, Fault> {
+        self.member(member, "a boolean", Value::as_bool)
     }
 
-    fn member<'a, T>(&'a self, name: &str, kind: &str, read: fn(&'a Value) -> Option<T>) -> Result<Option<T>, Fault> {
+    pub fn timestamp(&self) -> f64 {
+        timestamp(self.now)
+    }
+
+    fn member<T>(&self, name: &str, kind: &str, read: fn(&'a Value) -> Option<T>) -> Result<Option<T>, Fault> {
         match &self.input[name] {
             Value::Null => Ok(None),
             value => read(value).map(Some).ok_or_else(|| Fault::unreadable(format!("{name} must be {kind}"))),

@@ -189,7 +189,7 @@ impl CodeCommit {
     }
 
     fn modify(&mut self, call: &Call, mut template: Template) -> Result<Value, Fault> {
-        // Callers' clocks differ by their offsets, but a template's history runs forwards.
+        // The clock may start earlier after a restart, but a template's history runs forwards.
         template.modified = template.modified.max(call.timestamp());
         let reply = template.reply();
         self.save(template).map(|()| reply)

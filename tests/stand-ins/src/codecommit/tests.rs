@@ -25,7 +25,8 @@ type Outcome = Result<Value, &'static str>;
 
 impl CodeCommit {
     fn ask_at(&mut self, millis: u64, operation: &str, input: Value) -> Outcome {
-        self.answer(&Call { operation, input: &input, now: Duration::from_millis(millis) }).map_err(|fault| fault.code)
+        self.answer(&Call { operation, input: &input, now: Duration::from_millis(millis), by_hand: false })
+            .map_err(|fault| fault.code)
     }
 
     fn ask(&mut self, operation: &str, input: Value) -> Outcome {
