@@ -194,6 +194,26 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn the_clock_goes_back_neither_by_hand_nor_for_a_client_nor_after_a_restart() {
+        const GRANT: &str = "SWBExternalService.CreateAccountAssignment";
+        let created = |reply: Value| reply["AccountAssignmentCreationStatus"]["CreatedDate"].as_f64().unwrap();
+        let dir = tempfile::tempdir().unwrap();
+        let server = Server::bind(0, Some(dir.path())).await.unwrap();
+        let grant = crate::ssoadmin::tests::grant;
+        let tomorrow = created(post(&server, GRANT, "86400000", &grant(1).to_string()).await.1);
+        assert_eq!(created(server.call(GRANT, grant(2)).unwrap()), tomorrow);
+        let (status, reply) = post(&server, GRANT, "0", &grant(1).to_string()).await;
+        assert_eq!((status, &reply["__type"]), (400, &json!("ConflictException")));
+        assert!(reply["Message"].is_string());
+
+        let copy = tempfile::tempdir().unwrap();
+        std::fs::create_dir(copy.path().join("ssoadmin")).unwrap();
+        std::fs::copy(dir.path().join("ssoadmin/journal.jsonl"), copy.path().join("ssoadmin/journal.jsonl")).unwrap();
+        let restarted = Server::bind(0, Some(copy.path())).await.unwrap();
+        assert_eq!(created(restarted.call(GRANT, grant(3)).unwrap()), tomorrow);
+    }
+
+    #[tokio::test]
     async fn a_bad_request_is_refused() {
         let server = Server::start().await;
         for (target, offset, body, code) in [

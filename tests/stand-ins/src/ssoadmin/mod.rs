@@ -7,6 +7,8 @@ mod controls;
 mod input;
 mod ledger;
 mod listings;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::path::Path;
 use std::time::Duration;
