@@ -34,28 +34,30 @@ pub enum Command {
     Serve(crate::serve::ServeArgs),
     /// Run the contract checks on fresh state
     Test(crate::test::TestArgs),
+    /// Look into the resource context store, repair it, or back it up
+    Context(crate::context::ContextArgs),
 }
 
 #[derive(Args)]
 pub struct StateArgs {
     /// Where state lasts between commands [default: target/cfn/PKG]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, global = true, value_name = "DIR")]
     pub state_dir: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct HostArgs {
     /// Send AWS calls here, and not to the package's `service` command
-    #[arg(long, value_name = "URL")]
+    #[arg(long, global = true, value_name = "URL")]
     pub endpoint_url: Option<String>,
-    /// The region that the handler believes it runs in
-    #[arg(long, default_value = "us-east-1", value_parser = region)]
-    pub region: String,
+    /// The region [default: us-east-1; with --aws, your profile's]
+    #[arg(long, global = true, value_parser = region)]
+    pub region: Option<String>,
     /// Lambda's limit on one invocation [default: 30 for READ and LIST, else 60]
-    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=900))]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=900))]
     pub timeout: Option<u64>,
     /// Show every invocation and AWS call
-    #[arg(short, long)]
+    #[arg(short, long, global = true)]
     pub verbose: bool,
     #[command(flatten)]
     pub build: BuildArgs,
@@ -65,13 +67,13 @@ pub struct HostArgs {
 #[command(next_help_heading = "Package")]
 pub struct BuildArgs {
     /// The resource type's package [default: the one in the current folder]
-    #[arg(short, long, value_name = "PKG")]
+    #[arg(short, long, global = true, value_name = "PKG")]
     pub package: Option<String>,
     /// The Cargo.toml of the package or its workspace
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, global = true, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
     /// Build the handler with the release profile
-    #[arg(long)]
+    #[arg(long, global = true)]
     pub release: bool,
 }
 

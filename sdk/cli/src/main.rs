@@ -1,6 +1,9 @@
 //! `cargo cfn`: arguments and output over `cfn-resource-testkit`.
 
 mod args;
+mod aws;
+mod context;
+mod crash;
 mod invoke;
 mod output;
 mod schema;
@@ -23,6 +26,7 @@ fn main() -> ExitCode {
         Command::Invoke(args) => invoke::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Test(args) => test::run(&args),
+        Command::Context(args) => context::run(&args),
     };
     result.unwrap_or_else(|error| {
         if let Some(interrupted) = error.downcast_ref::<Interrupted>() {

@@ -32,6 +32,15 @@ pub fn status(verb: &str, detail: impl Display) {
     progress(format_args!("{GOOD}{verb:>12}{GOOD:#} {detail}"));
 }
 
+/// Asks a question that only "y" or "yes" answers with yes. Without an answer to read, it is no.
+pub async fn confirm(question: String) -> Result<bool> {
+    let _ = write!(anstream::stderr().lock(), "{NOTE}{question}{NOTE:#} [y/N] ");
+    let (answered, answer) = tokio::sync::oneshot::channel();
+    // A thread of its own, which Ctrl-C need not wait for.
+    std::thread::spawn(move || answered.send(std::io::stdin().lines().next()));
+    Ok(answer.await?.transpose()?.is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str())))
+}
+
 pub fn error(error: &anyhow::Error) {
     progress(format_args!("{BAD}error{BAD:#}: {error:#}"));
 }

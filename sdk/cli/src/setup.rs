@@ -75,8 +75,12 @@ impl HostArgs {
         if let Some(Endpoint::Command { argv, .. }) = &endpoint {
             output::status("Starting", format!("`{}`", argv.join(" ")));
         }
-        let time_limit = self.timeout.map(Duration::from_secs);
-        Host::start(handler, state, HostOptions { endpoint, region: self.region.clone(), time_limit, account: None })
-            .await
+        Host::start(handler, state, HostOptions { endpoint, ..self.options() }).await
+    }
+
+    pub fn options(&self) -> HostOptions {
+        let defaults = HostOptions::default();
+        let region = self.region.clone().unwrap_or(defaults.region);
+        HostOptions { region, time_limit: self.timeout.map(Duration::from_secs), ..defaults }
     }
 }

@@ -71,7 +71,7 @@ pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
         Command::Scan { after } => {
             let (items, next) = store.list(partition, "", after.as_deref(), PAGE_SIZE).await?;
             let entry = |item| {
-                let mut entry = summarize(call, item).unwrap_or_else(|error| json!({ "unreadable": error.message }));
+                let mut entry = summarize::<R>(item).unwrap_or_else(|error| json!({ "unreadable": error.message }));
                 entry["item"] = json!(Exported::from(item));
                 entry
             };
@@ -84,7 +84,7 @@ pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
         }
         Command::Restore { items } => {
             for Replacement { new, .. } in &items {
-                summarize(call, &item(call, new)?).map_err(|error| Error::invalid(error.message))?;
+                summarize::<R>(&item(call, new)?).map_err(|error| Error::invalid(error.message))?;
             }
             let writes = items.iter().map(|Replacement { old, new }| replace(call, old.as_ref(), new));
             json!(stream::iter(writes).buffer_unordered(CONCURRENCY).try_collect::<()>().await?)
@@ -118,7 +118,7 @@ async fn replace<R: Resource>(call: &Call<R>, old: Option<&Exported>, new: &Expo
 }
 
 /// The item as a record or an intent, if it is either. An error if this version cannot read it.
-fn summarize<R: Resource>(call: &Call<R>, item: &Item) -> Result<Value> {
+fn summarize<R: Resource>(item: &Item) -> Result<Value> {
     let intent =
         |name: Option<Value>, token: &str, at: u64| json!({ "intent": { "name": name, "token": token, "at": at } });
     let summary = if item.key.starts_with(Record::PREFIX) {

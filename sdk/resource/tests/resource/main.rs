@@ -4,6 +4,7 @@ mod context;
 mod interleaving;
 mod lifecycle;
 mod schema;
+mod stored;
 mod support;
 
 #[test]

@@ -1,5 +1,6 @@
 //! `cargo cfn`, on the real handlers and on one that misbehaves to order.
 
+mod context;
 mod contract;
 mod host;
 mod invoke;

@@ -37,6 +37,18 @@ pub fn binary(name: &str) -> PathBuf {
 pub fn cfn(arguments: &[&str]) -> Command {
     let mut command = Command::new(binary("cargo-cfn"));
     command.args(arguments).current_dir(root());
+    // Whatever the caller has configured, `--aws` must find no account.
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("AWS_")) {
+        command.env_remove(name);
+    }
+    command.envs([
+        ("AWS_ACCESS_KEY_ID", "dummy-key-id"),
+        ("AWS_SECRET_ACCESS_KEY", "dummy-secret-key"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+        ("AWS_CONFIG_FILE", "/dev/null"),
+        ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
+        ("AWS_ENDPOINT_URL", "http://127.0.0.1:9"),
+    ]);
     command
 }
 

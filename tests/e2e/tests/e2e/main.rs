@@ -1,7 +1,10 @@
 //! Real binaries and real clients, over real connections on loopback.
 
+mod assignments;
 mod cli;
 mod common;
+mod crash;
+mod races;
 mod store;
 mod template;
 mod wire;

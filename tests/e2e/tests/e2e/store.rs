@@ -10,7 +10,7 @@ use cfn_resource::{
     store::{DynamoDbStore, Item, MemoryStore, Revision, Store},
 };
 
-async fn dynamodb() -> SdkConfig {
+pub async fn dynamodb() -> SdkConfig {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let config = SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())

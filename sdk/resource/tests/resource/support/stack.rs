@@ -18,7 +18,7 @@ pub struct Stack<R> {
     /// Every answer so far.
     pub answers: RefCell<Vec<Value>>,
     pub started: Instant,
-    tokens: Cell<u32>,
+    pub tokens: Cell<u32>,
 }
 
 impl<R: Resource> Stack<R> {

@@ -136,6 +136,9 @@ pub struct Minted(pub World);
 impl Minted {
     async fn converge(&self, cx: &mut Cx<Self>, want: &MintedModel) -> Result<Progress<Self>> {
         let id = want.id.as_deref().unwrap();
+        if cx.peers("titles").await?.iter().any(|(_, title)| title.0 == want.name) {
+            return Err(Error::new(ErrorCode::AlreadyExists, "another record has this title"));
+        }
         cx.save(Title(want.name.clone())).await?;
         if self.0.get(id).await?.is_none() {
             self.0.create(id, want.size, cx.token()).await?;
