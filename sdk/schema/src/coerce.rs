@@ -32,7 +32,7 @@ pub fn stringify(value: &mut Value) {
 
 /// Leaves alone what has no reading in the wanted type, for validation to name.
 pub(crate) fn coerce(validator: &Validator, id: NodeId, value: &mut Value) {
-    let node = &validator.nodes[id];
+    let node = validator.nodes.rules_of(id);
     match value {
         Value::Array(items) => {
             if let Some(id) = node.items {

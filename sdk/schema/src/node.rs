@@ -86,6 +86,8 @@ pub(crate) struct Node {
     pub(crate) dependencies: Vec<(String, NodeId)>,
     pub(crate) property_count: Bounds,
 
+    /// The target of a `$ref` that has no rule beside it.
+    alias: Option<NodeId>,
     /// Includes the target of `$ref`.
     pub(crate) all_of: Vec<NodeId>,
     pub(crate) any_of: Vec<NodeId>,
@@ -155,6 +157,11 @@ impl Nodes {
         }
         depths[id] = Some(depth);
         Ok(depth)
+    }
+
+    /// The node, or the one that it merely refers to, which spares every item of a long list a step.
+    pub(crate) fn rules_of(&self, id: NodeId) -> &Node {
+        self[id].alias.map_or(&self[id], |target| &self[target])
     }
 
     /// Whether any object in the schema has a property of this name.
@@ -277,6 +284,8 @@ impl<'d> Compiler<'d> {
                 _ => {}
             }
         }
+        let is_bare = keywords.keys().all(|keyword| ["$ref", "description", "default"].contains(&keyword.as_str()));
+        node.alias = node.all_of.first().copied().filter(|_| is_bare);
         Ok(node)
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps known secret values out of text that people will read.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::{borrow::Cow, collections::BTreeSet};
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ const SHORT: usize = 6;
 /// Values that must not be shown, each in the spellings that `Debug`, JSON and URLs give it.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    values: HashSet<String>,
+    values: BTreeSet<String>,
 }
 
 impl Secrets {

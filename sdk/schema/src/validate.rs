@@ -67,7 +67,7 @@ impl<'s> Validator<'s> {
         self.steps.set(self.steps.get() + 1);
         require(self.steps.get() <= MAX_STEPS, at, || "nests too many alternatives to be checked".into())?;
         require(!value.is_null(), at, || "must not be null".into())?;
-        let node = &self.nodes[id];
+        let node = self.nodes.rules_of(id);
         if !node.types.fits(value) {
             return match scalar::convert(value, node.types).filter(|_| rules == Rules::Coercible) {
                 Some(converted) => self.check(id, &converted, rules, at),
@@ -85,6 +85,9 @@ impl<'s> Validator<'s> {
             Value::Array(items) => self.check_list(node, items, rules, at)?,
             Value::Object(map) => self.check_object(node, value, map, rules, at)?,
             _ => {}
+        }
+        if is_leaf(node) {
+            return Ok(());
         }
         node.all_of.iter().try_for_each(|part| self.check(*part, value, rules, at))?;
         self.check_branches(&node.any_of, false, value, rules, at)?;
@@ -124,18 +127,16 @@ impl<'s> Validator<'s> {
                 })?;
             }
         }
-        let is_nested = |value: &Value| value.is_object() || value.is_array();
-        for nested in [false, true] {
-            for (key, value) in map.iter().filter(|(_, value)| is_nested(value) == nested) {
-                let at = &Trail::Key(at, key);
-                match node.member(key) {
-                    Some(id) => self.check(id, value, rules, at)?,
-                    None if node.closed => require(false, at, || unknown_key(node, key))?,
-                    None if is_leaf(node) => self.check(ANY, value, rules, at)?,
-                    None => {}
-                }
+        let mut nested = Vec::new();
+        for (key, value) in map {
+            let at = &Trail::Key(at, key);
+            match node.member(key).or((!node.closed && is_leaf(node)).then_some(ANY)) {
+                Some(id) if value.is_object() || value.is_array() => nested.push((key, id, value)),
+                Some(id) => self.check(id, value, rules, at)?,
+                None => require(!node.closed, at, || unknown_key(node, key))?,
             }
         }
+        nested.into_iter().try_for_each(|(key, id, value)| self.check(id, value, rules, &Trail::Key(at, key)))?;
         let mut dependencies =
             node.dependencies.iter().filter(|(key, _)| rules != Rules::Output && map.contains_key(key));
         dependencies.try_for_each(|(key, id)| {
