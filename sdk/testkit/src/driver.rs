@@ -17,6 +17,21 @@ const RETRY_SECONDS: [u64; 3] = [5, 15, 70];
 /// Where a List that keeps making up tokens is given up.
 const MAX_PAGES: usize = 10_000;
 
+/// What to do after an invocation.
+#[derive(Clone, Copy)]
+pub(crate) enum Course {
+    /// What its answer calls for.
+    Follow,
+    /// The same, but with this wait.
+    FollowAfter(Duration),
+    /// Send the same event again at once.
+    Redeliver,
+    /// End the operation with this answer, even if it is not final.
+    Stop,
+}
+
+type Steering<'s> = &'s mut (dyn FnMut(&Step) -> Course + Send);
+
 /// Runs operations on a host, skipping their waits on its clock.
 pub struct Driver<'a> {
     host: &'a Host,
@@ -53,10 +68,15 @@ impl<'a> Driver<'a> {
     ///
     /// A failure of the handler is part of the [`Operation`]; an error is the host's own.
     pub async fn run(&self, request: Request) -> Result<Operation> {
+        self.steer(request, &mut |_| Course::Follow).await
+    }
+
+    /// As [`Self::run`], but asks `steering` after each invocation, other than those of a List.
+    pub(crate) async fn steer(&self, request: Request, steering: Steering<'_>) -> Result<Operation> {
         let mut steps = Vec::new();
         let outcome = match request.action {
             Action::List => self.follow_pages(&request, &mut steps).await?,
-            _ => self.follow_callbacks(&request, &mut steps).await?,
+            _ => self.follow_callbacks(&request, &mut steps, steering).await?,
         };
         Ok(Operation { request, steps, outcome })
     }
@@ -64,7 +84,7 @@ impl<'a> Driver<'a> {
     async fn follow_pages(&self, request: &Request, steps: &mut Vec<Step>) -> Result<Result<ProgressEvent, String>> {
         let (mut request, mut models, mut tokens) = (request.clone(), Vec::new(), HashSet::new());
         while tokens.len() < MAX_PAGES {
-            let mut page = match self.follow_callbacks(&request, steps).await? {
+            let mut page = match self.follow_callbacks(&request, steps, &mut |_| Course::Follow).await? {
                 Ok(page) if page.status == Status::Success => page,
                 failure => return Ok(failure),
             };
@@ -85,6 +105,7 @@ impl<'a> Driver<'a> {
         &self,
         request: &Request,
         steps: &mut Vec<Step>,
+        steering: Steering<'_>,
     ) -> Result<Result<ProgressEvent, String>> {
         let (schema, action) = (self.host.schema(), request.action);
         let mut identifier = match action {
@@ -96,8 +117,14 @@ impl<'a> Driver<'a> {
         let (started, mut skipped, timeout) = (Instant::now(), Duration::ZERO, schema.timeout(action));
         loop {
             let step = self.step(&self.event(request, &model, &context), action, identifier.as_ref()).await?;
-            let event = step.event.clone();
+            let (event, course) = (step.event.clone(), steering(&step));
             steps.push(step);
+            let set_wait = match course {
+                Course::Follow => None,
+                Course::FollowAfter(wait) => Some(wait),
+                Course::Redeliver => continue,
+                Course::Stop => return Ok(event),
+            };
             let Ok(event) = event else { return Ok(event) };
             identifier = identifier.or_else(|| schema.identify(event.model()?));
 
@@ -115,6 +142,7 @@ impl<'a> Driver<'a> {
                 Status::Failed | Status::Success => None,
             };
             let Some(wait) = wait.map(Duration::from_secs) else { return Ok(Ok(event)) };
+            let wait = set_wait.unwrap_or(wait);
             skipped = skipped.saturating_add(wait);
             if skipped.saturating_add(started.elapsed()) > timeout {
                 return Ok(match event.status {
@@ -148,6 +176,7 @@ impl<'a> Driver<'a> {
             "region": region,
             "resourceType": self.host.schema().type_name(),
             "resourceTypeVersion": "00000001",
+            "rollback": request.rollback.then_some(true),
             "stackId": stack_id,
             "requestData": {
                 "callerCredentials": self.host.credentials(),

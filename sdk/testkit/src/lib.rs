@@ -5,12 +5,13 @@
 //! 1. A [`Package`] builds a [`Handler`]: any program that speaks the Lambda Runtime API.
 //! 2. A [`Host`] runs it with a simulated clock, an embedded DynamoDB and a gateway for its AWS calls.
 //! 3. A [`Driver`] sends it the events that a stack sends, and follows callbacks to the end.
-//! 4. The [`contract`] checks are scenarios on a driver.
+//! 4. The [`contract`] checks and the [`crash`] sweep are scenarios on a driver.
 //!
 //! Every server binds to loopback, and every child process ends when its owner is dropped.
 
 mod contexts;
 pub mod contract;
+pub mod crash;
 mod driver;
 mod handler;
 mod host;

@@ -3,11 +3,11 @@
 use std::fmt;
 
 use anyhow::{Result, anyhow};
-use cfn_resource_schema::{Action, ErrorCode, Schema, Trait};
+use cfn_resource_schema::{Action, ErrorCode, Identifier, Schema, Trait};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Invocation;
+use crate::{Call, Invocation};
 
 /// One operation to ask of a handler. Running the same request again is a redelivery.
 #[derive(Clone, Debug)]
@@ -22,12 +22,15 @@ pub struct Request {
     pub next_token: Option<String>,
     /// The idempotency token.
     pub token: String,
+    /// Whether it undoes an operation that the stack gave up on.
+    pub rollback: bool,
 }
 
 impl Request {
     /// A request with a token of its own.
     pub fn new(action: Action, model: Value) -> Self {
-        Self { action, model, previous: None, next_token: None, token: format!("{:032x}", fastrand::u128(..)) }
+        let token = format!("{:032x}", fastrand::u128(..));
+        Self { action, model, previous: None, next_token: None, token, rollback: false }
     }
 
     /// An Update from `previous` to `desired`.
@@ -162,11 +165,25 @@ pub struct Operation {
 impl Operation {
     /// The final event, provided that there is one and that no event broke a wire rule.
     pub fn conclusion(&self) -> Result<&ProgressEvent> {
+        self.keeps_wire_rules()?;
+        self.outcome.as_ref().map_err(|reason| anyhow!("{} did not finish: {reason}", self.request.action.as_str()))
+    }
+
+    pub(crate) fn keeps_wire_rules(&self) -> Result<()> {
         let action = self.request.action.as_str();
         match self.steps.iter().find(|step| !step.violations.is_empty()) {
             Some(step) => Err(anyhow!("{action} broke the protocol: {}", step.violations.join("; "))),
-            None => self.outcome.as_ref().map_err(|reason| anyhow!("{action} did not finish: {reason}")),
+            None => Ok(()),
         }
+    }
+
+    /// The primary identifier of every answer that has one.
+    pub(crate) fn identifiers(&self, schema: &Schema) -> impl Iterator<Item = Identifier> {
+        self.events().filter_map(|event| schema.identify(event.model()?))
+    }
+
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.steps.iter().flat_map(|step| &step.invocation.calls)
     }
 
     /// Every answer, in order.

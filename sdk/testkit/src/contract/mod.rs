@@ -11,7 +11,7 @@ use anyhow::Result;
 use cfn_resource_schema::Action;
 use futures_util::future::BoxFuture;
 
-use self::trial::Trial;
+pub(crate) use self::trial::{Trial, is_gone};
 pub use self::{checks::CHECKS, inputs::Inputs};
 use crate::{Driver, Operation};
 
@@ -64,6 +64,6 @@ impl Check {
                 Verdict::Failed(host.redact(&problems.join("\n")))
             }
         };
-        Report { verdict, operations: trial.into_operations() }
+        Report { verdict, operations: trial.take_operations() }
     }
 }

@@ -10,40 +10,49 @@ use super::Inputs;
 use crate::{Driver, Operation, ProgressEvent, Request, Status, with_identifier};
 
 /// One run of one scenario. It remembers what it made, so that it can delete it.
-pub(super) struct Trial<'a> {
-    pub(super) schema: &'a Schema,
-    pub(super) inputs: &'a Inputs,
+pub(crate) struct Trial<'a> {
+    pub(crate) schema: &'a Schema,
+    pub(crate) inputs: &'a Inputs,
     driver: &'a Driver<'a>,
     operations: Vec<Operation>,
     made: BTreeSet<Identifier>,
 }
 
 impl<'a> Trial<'a> {
-    pub(super) fn new(driver: &'a Driver<'a>, inputs: &'a Inputs) -> Self {
+    pub(crate) fn new(driver: &'a Driver<'a>, inputs: &'a Inputs) -> Self {
         Self { schema: driver.host().schema(), inputs, driver, operations: Vec::new(), made: BTreeSet::new() }
     }
 
-    pub(super) fn into_operations(self) -> Vec<Operation> {
-        self.operations
+    pub(crate) fn take_operations(&mut self) -> Vec<Operation> {
+        mem::take(&mut self.operations)
+    }
+
+    /// Takes note of an operation that has run.
+    pub(crate) fn record(&mut self, operation: Operation) {
+        self.track(&operation);
+        self.operations.push(operation);
+    }
+
+    pub(crate) fn has_made(&self, id: &Identifier) -> bool {
+        self.made.contains(id)
     }
 
     /// Runs an operation that must keep the wire rules, and may succeed or fail.
-    pub(super) async fn attempt(&mut self, request: Request) -> Result<ProgressEvent> {
+    pub(crate) async fn attempt(&mut self, request: Request) -> Result<ProgressEvent> {
         let operation = self.driver.run(request).await?;
-        self.track(&operation);
         let conclusion = operation.conclusion().cloned();
-        self.operations.push(operation);
+        self.record(operation);
         conclusion
     }
 
-    pub(super) async fn succeed(&mut self, request: Request) -> Result<ProgressEvent> {
+    pub(crate) async fn succeed(&mut self, request: Request) -> Result<ProgressEvent> {
         let action = request.action.as_str();
         let event = self.attempt(request).await?;
         ensure!(event.status == Status::Success, "{action} must succeed, but gave {event}");
         Ok(event)
     }
 
-    pub(super) async fn fail(&mut self, request: Request, code: ErrorCode) -> Result<ProgressEvent> {
+    pub(crate) async fn fail(&mut self, request: Request, code: ErrorCode) -> Result<ProgressEvent> {
         let action = request.action.as_str();
         let event = self.attempt(request).await?;
         ensure!(event.failed_with(code), "{action} must fail with {}, but gave {event}", code.as_str());
@@ -51,48 +60,53 @@ impl<'a> Trial<'a> {
     }
 
     /// Runs an operation that must succeed, and returns its model.
-    pub(super) async fn model_from(&mut self, request: Request) -> Result<Value> {
+    pub(crate) async fn model_from(&mut self, request: Request) -> Result<Value> {
         self.succeed(request).await?.model().cloned().context("the result has no model")
     }
 
     /// Creates the create input, and returns the identifier and the result.
-    pub(super) async fn create(&mut self) -> Result<(Identifier, Value)> {
+    pub(crate) async fn create(&mut self) -> Result<(Identifier, Value)> {
         let model = self.model_from(self.create_request()).await?;
         Ok((self.schema.identify(&model).context("CREATE gave no primary identifier")?, model))
     }
 
     /// Creates a resource and deletes it again.
-    pub(super) async fn create_and_delete(&mut self) -> Result<Identifier> {
+    pub(crate) async fn create_and_delete(&mut self) -> Result<Identifier> {
         let (id, _) = self.create().await?;
         self.succeed(self.by_id(Action::Delete, &id)).await?;
         Ok(id)
     }
 
-    pub(super) async fn is_listed(&mut self, id: &Identifier) -> Result<bool> {
-        let event = self.succeed(Request::new(Action::List, self.list_filter(id))).await?;
-        Ok(event.models().iter().any(|model| self.schema.identify(model).as_ref() == Some(id)))
+    pub(crate) async fn is_listed(&mut self, id: &Identifier) -> Result<bool> {
+        Ok(self.listed(&with_identifier(self.schema, &self.inputs.create, id)).await?.contains(id))
     }
 
-    pub(super) fn create_request(&self) -> Request {
+    /// What List shows beside a resource like `model`.
+    pub(crate) async fn listed(&mut self, model: &Value) -> Result<BTreeSet<Identifier>> {
+        let event = self.succeed(Request::new(Action::List, self.list_filter(model))).await?;
+        Ok(event.models().iter().filter_map(|model| self.schema.identify(model)).collect())
+    }
+
+    pub(crate) fn create_request(&self) -> Request {
         Request::new(Action::Create, self.inputs.create.clone())
     }
 
     /// Like a stack's: the old and the new template's properties, each with the identifier.
-    pub(super) fn update_request(&self, id: &Identifier) -> Request {
+    pub(crate) fn update_request(&self, id: &Identifier) -> Request {
         let Inputs { create, update, .. } = self.inputs;
         Request::update(with_identifier(self.schema, create, id), with_identifier(self.schema, update, id))
     }
 
-    pub(super) fn by_id(&self, action: Action, id: &Identifier) -> Request {
+    pub(crate) fn by_id(&self, action: Action, id: &Identifier) -> Request {
         Request::new(action, self.schema.model_of(id))
     }
 
     /// Requires `observed` to have all that `input` asked for, as a stack would have sent it.
-    pub(super) fn expect_input(&self, input: &Value, observed: &Value, complaint: &str) -> Result<()> {
+    pub(crate) fn expect_input(&self, input: &Value, observed: &Value, complaint: &str) -> Result<()> {
         self.expect_match(&self.driver.as_received(input), observed, complaint)
     }
 
-    pub(super) fn expect_match(&self, expected: &Value, observed: &Value, complaint: &str) -> Result<()> {
+    pub(crate) fn expect_match(&self, expected: &Value, observed: &Value, complaint: &str) -> Result<()> {
         let show = |value: &Option<Value>| value.as_ref().map_or("nothing".into(), Value::to_string);
         let differences: String = (self.schema.unmet(expected, observed).iter())
             .map(|change| format!("\n  {}: expected {}, found {}", change.path, show(&change.old), show(&change.new)))
@@ -104,7 +118,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Deletes what is left, and returns what went wrong.
-    pub(super) async fn clean_up(&mut self) -> Vec<String> {
+    pub(crate) async fn clean_up(&mut self) -> Vec<String> {
         let mut problems = Vec::new();
         for id in mem::take(&mut self.made) {
             match self.attempt(self.by_id(Action::Delete, &id)).await {
@@ -116,9 +130,8 @@ impl<'a> Trial<'a> {
         problems
     }
 
-    /// The create input's values for the properties that List requires.
-    fn list_filter(&self, id: &Identifier) -> Value {
-        let model = with_identifier(self.schema, &self.inputs.create, id);
+    /// The model's values for the properties that List requires.
+    fn list_filter(&self, model: &Value) -> Value {
         let required = self.schema.document()["handlers"]["list"]["handlerSchema"]["required"].as_array();
         let names = required.into_iter().flatten().filter_map(Value::as_str);
         Value::Object(names.filter_map(|name| Some((name.into(), model.get(name)?.clone()))).collect())
@@ -126,7 +139,7 @@ impl<'a> Trial<'a> {
 
     fn track(&mut self, operation: &Operation) {
         let outcome = operation.outcome.as_ref();
-        let reported = operation.events().filter_map(|event| self.schema.identify(event.model()?));
+        let reported = operation.identifiers(self.schema);
         match operation.request.action {
             // What was there before is not ours to delete, whatever the handler reported.
             Action::Create if outcome.is_ok_and(|event| event.failed_with(ErrorCode::AlreadyExists)) => {}
@@ -142,6 +155,6 @@ impl<'a> Trial<'a> {
     }
 }
 
-fn is_gone(event: &ProgressEvent) -> bool {
+pub(crate) fn is_gone(event: &ProgressEvent) -> bool {
     event.status == Status::Success || event.failed_with(ErrorCode::NotFound)
 }

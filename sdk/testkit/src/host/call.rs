@@ -4,6 +4,8 @@ use std::fmt;
 
 use axum::http::request::Parts;
 
+use super::Fault;
+
 /// One call that a handler made through the gateway.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
@@ -15,6 +17,8 @@ pub struct Call {
     pub is_context_store: bool,
     /// The HTTP status, unless the handler got no answer.
     pub status: Option<u16>,
+    /// The fault that was injected into it.
+    pub fault: Option<Fault>,
 }
 
 impl Call {
@@ -32,7 +36,7 @@ impl Call {
                 .unwrap_or_else(|| format!("{} {path}", request.method)),
         };
         let is_context_store = header("x-amz-user-agent").contains("app/cfn-resource-context");
-        Self { service: service.into(), operation, is_context_store, status: None }
+        Self { service: service.into(), operation, is_context_store, status: None, fault: None }
     }
 }
 
@@ -44,6 +48,7 @@ impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let status = self.status.map_or("no answer".into(), |status| status.to_string());
         let origin = if self.is_context_store { " (context store)" } else { "" };
-        write!(f, "{}:{} {status}{origin}", self.service, self.operation)
+        write!(f, "{}:{} {status}{origin}", self.service, self.operation)?;
+        self.fault.as_ref().map_or(Ok(()), |fault| write!(f, " <== FAULT: {fault}"))
     }
 }

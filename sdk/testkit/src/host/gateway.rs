@@ -1,7 +1,7 @@
 //! The one way out for a handler's AWS calls.
 
 use std::{
-    future, io, mem,
+    fmt, future, io, mem,
     sync::{Arc, Mutex},
 };
 
@@ -39,6 +39,17 @@ pub enum Fault {
     KillBefore,
     /// The call takes effect, and the handler is killed before the answer.
     KillAfter,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Reject { code, .. } => code,
+            Self::LoseResponse => "the response was lost",
+            Self::KillBefore => "killed before the call",
+            Self::KillAfter => "killed after the call",
+        })
+    }
 }
 
 pub(super) type FaultHook = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
@@ -140,6 +151,7 @@ async fn relay(State(traffic): State<Arc<Traffic>>, request: Parts, body: Bytes)
         }
     };
     call.status = response.as_ref().map(|response| response.status().as_u16());
+    call.fault.clone_from(&fault);
     lock(&traffic.calls).push(call);
     if matches!(fault, Some(Fault::KillBefore | Fault::KillAfter)) {
         traffic.kill.notify_one();

@@ -1,0 +1,69 @@
+//! `cargo cfn test --crash`, on the examples and on a handler that deserves to fail it.
+
+use crate::common::cfn;
+
+/// What a command that must exit with `status` printed, on both streams.
+#[track_caller]
+fn run(arguments: &[&str], status: i32) -> String {
+    let output = cfn(arguments).output().unwrap();
+    let printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+    assert_eq!(output.status.code(), Some(status), "{printed}");
+    printed
+}
+
+fn passes_the_sweep(package: &str, cases: &[&str]) {
+    let printed = run(&["test", "--crash", "-p", package], 0);
+    assert!(printed.contains(" 0 failed, 0 skipped"), "{printed}");
+    for case in cases {
+        assert!(printed.contains(&format!("PASS inputs_1::{case}\n")), "no {case} in:\n{printed}");
+    }
+}
+
+#[test]
+fn approval_rule_template_passes() {
+    let cases = [
+        "create::codecommit.CreateApprovalRuleTemplate.1::kill_after::give_up",
+        "create_taken::store.PutItem.1::lose_response::redeliver",
+        "update::codecommit.UpdateApprovalRuleTemplateName.1::error_500::give_up",
+        "delete::codecommit.DeleteApprovalRuleTemplate.1::throttle::redeliver",
+    ];
+    passes_the_sweep("approval-rule-template", &cases);
+}
+
+#[test]
+fn assignment_group_passes() {
+    let cases = [
+        "create::sso.CreateAccountAssignment.1::kill_after::give_up",
+        "update::sso.DeleteAccountAssignment.1::lose_response::redeliver",
+        "delete::sso.DeleteAccountAssignment.1::kill_before::give_up",
+    ];
+    passes_the_sweep("assignment-group", &cases);
+}
+
+#[test]
+fn a_naive_handler_fails_and_the_printed_command_replays_the_failure() {
+    let case = "inputs_1::create::store.PutItem.1::kill_before::redeliver";
+    let printed = run(&["test", "--crash", "-p", "naive"], 1);
+    // It made nothing yet, so this one does no harm.
+    assert!(printed.contains("PASS inputs_1::create::store.CreateTable.1::kill_before::redeliver\n"), "{printed}");
+
+    let mut commands = printed.lines().filter_map(|line| line.strip_prefix("  replay: cargo "));
+    let command = commands.find(|command| command.ends_with(case)).expect(&printed);
+    let replayed = run(&command.split(' ').collect::<Vec<_>>(), 1);
+    for text in [
+        &format!("FAIL {case}"),
+        "leaked: ",
+        "-> codecommit:CreateApprovalRuleTemplate 200",
+        "-> dynamodb:PutItem no answer (context store) <== FAULT: killed before the call",
+        "CREATE FAILED AlreadyExists",
+        "0 passed, 1 failed, 0 skipped",
+    ] {
+        assert!(replayed.contains(text), "no {text:?} in:\n{replayed}");
+    }
+}
+
+#[test]
+fn a_case_that_does_not_exist_is_a_wrong_call() {
+    let case = "inputs_1::create::store.PutItem.9::kill_before::redeliver";
+    assert!(run(&["test", "--crash", "-p", "naive", "--case", case], 2).contains("there is no case"));
+}
