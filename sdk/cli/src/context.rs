@@ -111,6 +111,7 @@ impl ContextArgs {
                     self.ask(format!("Overwrite these {} with the export's?", overwritten.len())).await?;
                 }
                 output::status("Restored", format!("{} items", contexts.restore(&listing, &file).await?));
+                output::status("Note", "a record made after the export and since lost now reads as deleted");
                 Ok(())
             }
         }

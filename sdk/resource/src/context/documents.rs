@@ -211,7 +211,7 @@ pub(crate) struct Claim {
     pub(crate) name: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) intent: Option<Intent>,
-    /// Creates that found the name taken. Their rollback must not delete what has it.
+    /// Creates that wanted the name and have not got it. Their rollback must not delete what has it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) turned_away: Vec<TurnedAway>,
 }
@@ -229,9 +229,9 @@ pub(crate) struct TurnedAway {
     /// A hash of the stack, the logical ID and the input, less write-only values.
     pub(crate) request: String,
     pub(crate) until: u64,
-    /// The one Delete that was taken for its rollback.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) rolled_back_by: Option<String>,
+    /// The Create's hashed token.
+    #[serde(default)]
+    pub(crate) token: String,
 }
 
 impl Document for Claim {

@@ -5,11 +5,11 @@ use serde_json::Value;
 
 use super::record::overtaken;
 use crate::{
-    Resource, Result,
+    Error, ErrorCode, Resource, Result,
     call::{Call, digest},
     context::{
         documents::{Attempt, Claim, Intent, Outcome, Record, TurnedAway},
-        ledger::{Access, Held, Ledger, Patience},
+        ledger::{Access, Held, Ledger, Patience, busy},
     },
     model::IdentifierKind,
 };
@@ -35,14 +35,42 @@ pub(super) struct Claims {
 }
 
 impl Claims {
-    pub(super) async fn take<R: Resource>(&mut self, call: &Call<R>, names: &[Identifier]) -> Result<()> {
-        for name in names {
-            let mut held: Held<Claim> = call.ledger()?.hold(&key(call, name), Patience::Brief).await?;
-            held.value.name = call.schema().model_of(name);
-            held.value.turned_away.retain(|refused| refused.until > call.clock.now());
-            let earlier = held.value.intent.clone();
-            self.held.push((held, earlier));
+    /// Leases the names in `input`. The Create counts as turned away until it is bound, so however it fails from
+    /// here on, its rollback is recognised.
+    pub(super) async fn take<R: Resource>(&mut self, call: &Call<R>, input: &Value) -> Result<()> {
+        let (now, request) = (call.clock.now(), request_digest(call, input));
+        for name in names(call, input) {
+            let prepare = |claim: Option<Claim>| {
+                let mut claim = Claim { name: call.schema().model_of(&name), ..claim.unwrap_or_default() };
+                let list = &mut claim.turned_away;
+                list.retain(|refused| refused.until > now && refused.token != call.token);
+                if let Some(request) = request.clone().filter(|_| name.is_primary()) {
+                    list.drain(..(list.len() + 1).saturating_sub(TURNED_AWAY_KEPT));
+                    list.push(TurnedAway { request, until: now + ROLLBACK_WITHIN_MS, token: call.token.clone() });
+                }
+                Ok((claim, true))
+            };
+            if let Access::Held(held) = call.ledger()?.acquire(&key(call, &name), Patience::Brief, prepare).await? {
+                let earlier = held.value.intent.clone();
+                self.held.push((held, earlier));
+            }
         }
+        Ok(())
+    }
+
+    /// Leases the names that still bear the intent of a Create which was killed just after it was bound.
+    pub(super) async fn take_leftovers<R: Resource>(&mut self, call: &Call<R>, input: &Value) -> Result<()> {
+        for name in names(call, input) {
+            let prepare = |claim: Option<Claim>| {
+                let claim = claim.unwrap_or_default();
+                let is_leftover = claim.intent.as_ref().is_some_and(|intent| intent.token == call.token);
+                Ok((claim, is_leftover))
+            };
+            if let Access::Held(held) = call.ledger()?.acquire(&key(call, &name), Patience::None, prepare).await? {
+                self.held.push((held, None));
+            }
+        }
+        self.resolve(&call.token);
         Ok(())
     }
 
@@ -75,14 +103,12 @@ impl Claims {
         self.held.iter_mut().for_each(|(held, _)| drop(held.value.intent.take_if(|intent| intent.token == token)));
     }
 
-    /// Notes that this request was refused, or, with `false`, that it has since made the resource.
-    pub(super) fn set_turned_away<R: Resource>(&mut self, call: &Call<R>, input: &Value, is_turned_away: bool) {
-        let (Some(request), Some((held, _))) = (request_digest(call, input), self.held.first_mut()) else { return };
-        let list = &mut held.value.turned_away;
-        list.retain(|refused| refused.request != request);
-        if is_turned_away {
-            list.drain(..(list.len() + 1).saturating_sub(TURNED_AWAY_KEPT));
-            list.push(TurnedAway { request, until: call.clock.now() + ROLLBACK_WITHIN_MS, rolled_back_by: None });
+    /// This Create has its resource, so a Delete with its input is a real one.
+    pub(super) fn admit<R: Resource>(&mut self, call: &Call<R>, input: &Value) {
+        self.resolve(&call.token);
+        let request = request_digest(call, input);
+        for (held, _) in &mut self.held {
+            held.value.turned_away.retain(|refused| Some(&refused.request) != request.as_ref());
         }
     }
 
@@ -104,30 +130,36 @@ fn request_digest<R: Resource>(call: &Call<R>, input: &Value) -> Option<String> 
     Some(digest(&[stack, call.request.data.logical_resource_id.as_deref().unwrap_or_default(), &input.to_string()]))
 }
 
-/// Whether this Delete rolls back a Create that found `id` taken.
-pub(super) async fn is_rollback_of_refusal<R: Resource>(
-    call: &Call<R>,
-    id: &Identifier,
-    input: &Value,
-) -> Result<bool> {
-    let (Some(ledger), Some(request)) = (&call.ledger, request_digest(call, input)) else { return Ok(false) };
-    if call.request.rollback == Some(false) {
-        return Ok(false);
+/// Fails if this Delete rolls back a Create that did not get `id`.
+pub(super) async fn refuse_rollback<R: Resource>(call: &Call<R>, id: &Identifier, input: &Value) -> Result<()> {
+    let (Some(ledger), Some(request)) = (&call.ledger, request_digest(call, input)) else { return Ok(()) };
+    let attempt = ledger.get::<Attempt>(&call.token).await?;
+    if let Some(refusal) = attempt.value.as_ref().and_then(|attempt| attempt.refusal.clone()) {
+        return Err(refusal);
     }
-    let is_mine = |refused: &TurnedAway| refused.rolled_back_by.as_ref() == Some(&call.token);
-    let prepare = |claim: Option<Claim>| {
-        let mut claim = claim.unwrap_or_default();
-        let is_open = |refused: &&mut TurnedAway| {
-            refused.request == request && refused.rolled_back_by.is_none() && refused.until > call.clock.now()
-        };
-        let open = claim.turned_away.iter_mut().find(is_open);
-        let is_wanted = open.map(|refused| refused.rolled_back_by = Some(call.token.clone())).is_some();
-        Ok((claim, is_wanted))
-    };
-    match ledger.acquire(&key(call, id), Patience::Brief, prepare).await? {
-        Access::Held(held) => ledger.release(held).await.map(|()| true),
-        Access::Declined(claim) => Ok(claim.turned_away.iter().any(is_mine)),
+    let mut claim = ledger.get::<Claim>(&key(call, id)).await?;
+    let list = claim.value.as_ref().map_or(&[][..], |claim| &claim.turned_away);
+    let matching: Vec<&TurnedAway> =
+        list.iter().filter(|it| it.request == request && it.until > call.clock.now()).collect();
+    if matching.is_empty() || call.request.rollback == Some(false) {
+        return Ok(());
     }
+    // A Create that was killed between its record and its claim did get the name.
+    let made_by = ledger.get::<Record>(&id.unambiguous()).await?.value.and_then(|record| record.created_by);
+    if matching.last().map(|latest| &latest.token) == made_by.as_ref() {
+        return Ok(());
+    }
+    let message = format!("this stack did not make the {}, so it is left alone", call.describe(id));
+    let refusal = Error::new(ErrorCode::NotFound, message);
+    if !ledger.replace(&attempt, &Attempt::refused(refusal.clone())).await? {
+        return Err(busy());
+    }
+    // One rollback is all that comes, and a later Delete may follow an import.
+    if let Some(mut value) = claim.value.take() {
+        value.turned_away.retain(|refused| refused.request != request);
+        ledger.replace(&claim, &value).await?;
+    }
+    Err(refusal)
 }
 
 /// Before a resource is renamed or deleted, ends a Create that made it and never got to say so. Delivered again,

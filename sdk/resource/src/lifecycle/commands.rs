@@ -86,11 +86,28 @@ pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
             for Replacement { new, .. } in &items {
                 summarize::<R>(&item(call, new)?).map_err(|error| Error::invalid(error.message))?;
             }
-            let writes = items.iter().map(|Replacement { old, new }| replace(call, old.as_ref(), new));
-            json!(stream::iter(writes).buffer_unordered(CONCURRENCY).try_collect::<()>().await?)
+            // Once the identity is back, a missing record means "deleted", so it goes last.
+            let (identity, others): (Vec<_>, Vec<_>) = items.iter().partition(|it| it.new.key == StoreIdentity::PREFIX);
+            for group in [others, identity] {
+                let writes = group.into_iter().map(async |Replacement { old, new }| {
+                    replace(call, old.as_ref(), with_all_peers(old.as_ref(), new).as_ref().unwrap_or(new)).await
+                });
+                stream::iter(writes).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
+            }
+            Value::Null
         }
     };
     Ok(Response::Command { result })
+}
+
+/// Records newer than an export stay, so they must stay among their peers.
+fn with_all_peers(old: Option<&Exported>, new: &Exported) -> Option<Exported> {
+    let old = old.filter(|old| old.key.starts_with(Peers::PREFIX))?;
+    let (mut all, restored): (Peers, Peers) =
+        (serde_json::from_str(&old.body).ok()?, serde_json::from_str(&new.body).ok()?);
+    let missing: Vec<_> = restored.members.into_iter().filter(|member| !all.members.contains(member)).collect();
+    all.members.extend(missing);
+    Some(Exported { key: new.key.clone(), body: serde_json::to_string(&all).ok()?, ..*new })
 }
 
 fn item<R: Resource>(call: &Call<R>, exported: &Exported) -> Result<Item> {

@@ -23,8 +23,14 @@ use crate::{
 
 impl<R: Resource> Operation<R> {
     pub(super) async fn create(&mut self) -> Result<Step> {
-        self.validate_input()?;
-        let want = self.want()?;
+        let want = match self.validate_input().and_then(|()| self.want()) {
+            Ok(want) => want,
+            // The rollback of an invalid Create must be recognised too.
+            Err(invalid) if self.call.ledger.is_some() && self.state.id.is_none() && self.chosen().is_some() => {
+                return self.claims.take(&self.call, &self.input).await.and(Err(invalid));
+            }
+            Err(invalid) => return Err(invalid),
+        };
         let stopped = match self.state.phase {
             _ if self.state.unbound => self.bind_again().await?,
             Phase::Begin if self.call.ledger.is_some() => self.begin_on_record(&want).await?,
@@ -110,6 +116,7 @@ impl<R: Resource> Operation<R> {
         if let Some(id) = self.open_attempt().await? {
             self.set_id(Some(id));
             self.state.phase = phase;
+            self.claims.take_leftovers(&call, &self.input).await?;
             return Ok(announce);
         }
         let intent = self.claims.intent(&call.token);
@@ -147,7 +154,7 @@ impl<R: Resource> Operation<R> {
         if let Some(id) = self.hold_attempt().await? {
             return Ok(Some(id));
         }
-        self.claims.take(&self.call, &claims::names(&self.call, &self.input)).await?;
+        self.claims.take(&self.call, &self.input).await?;
         Ok(None)
     }
 
@@ -271,9 +278,7 @@ impl<R: Resource> Operation<R> {
             self.claims.restore();
             self.attempt.iter_mut().filter(|_| !had_intent).for_each(|attempt| attempt.value.intent = None);
         }
-        if is_taken {
-            self.claims.set_turned_away(&self.call, &self.input, true);
-        }
+
         Err(error)
     }
 
@@ -309,8 +314,7 @@ impl<R: Resource> Operation<R> {
             attempt.value = Attempt::bound(id);
             ledger.release(attempt).await?;
         }
-        self.claims.resolve(&call.token);
-        self.claims.set_turned_away(&call, &self.input, false);
+        self.claims.admit(&call, &self.input);
         self.claims.release(ledger).await?;
         self.state.unbound = false;
         Ok(over)
@@ -319,7 +323,7 @@ impl<R: Resource> Operation<R> {
     async fn bind_again(&mut self) -> Result<Option<Step>> {
         let Some(id) = self.state.id.clone() else { return Ok(None) };
         self.hold_attempt().await?;
-        self.claims.take(&self.call, &claims::names(&self.call, &self.input)).await?;
+        self.claims.take(&self.call, &self.input).await?;
         self.bind(&id).await
     }
 
@@ -338,7 +342,7 @@ impl<R: Resource> Operation<R> {
     fn turn_away(&mut self, name: &Identifier) -> Error {
         self.claims.restore();
         self.claims.resolve(&self.call.token);
-        self.claims.set_turned_away(&self.call, &self.input, true);
+
         self.already_exists(name)
     }
 

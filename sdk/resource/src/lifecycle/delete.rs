@@ -9,7 +9,7 @@ use super::{
     observe::{Reach, observe_name},
     operation::{Operation, Step, backoff, elapsed},
 };
-use crate::{Error, ErrorCode, Resource, Result, Role, context::documents::Attempt, wire::state::Phase};
+use crate::{ErrorCode, Resource, Result, Role, context::documents::Attempt, wire::state::Phase};
 
 impl<R: Resource> Operation<R> {
     pub(super) async fn delete(&mut self) -> Result<Step> {
@@ -18,9 +18,8 @@ impl<R: Resource> Operation<R> {
             None => self.resolve_name().await?,
         };
         self.set_id(Some(id.clone()));
-        if self.state.phase == Phase::Begin && claims::is_rollback_of_refusal(&self.call, &id, &self.input).await? {
-            let message = format!("this stack did not make the {}, so it is left alone", self.call.describe(&id));
-            return Err(Error::new(ErrorCode::NotFound, message));
+        if self.state.phase == Phase::Begin {
+            claims::refuse_rollback(&self.call, &id, &self.input).await?;
         }
         if let Some(step) = self.take_turn(&id).await? {
             return Ok(step);

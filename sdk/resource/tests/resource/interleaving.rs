@@ -130,8 +130,15 @@ impl<R: Resource> Run<R> {
                 break;
             }
         }
-        let deleted = self.must("DELETE", id, actor).await;
-        assert!(deleted["status"] == "SUCCESS" || deleted["errorCode"] == "NotFound", "seed {}: {deleted}", self.seed);
+        loop {
+            let deleted = self.operate("DELETE", id.clone(), actor, true).await.answer;
+            // A new Delete of a chosen identifier rightly means whatever has that name by then.
+            if deleted["errorCode"] != "AccessDenied" || self.thing(size).is_none() {
+                let is_expected = ["NotFound", "AccessDenied"].iter().any(|code| deleted["errorCode"] == *code);
+                assert!(deleted["status"] == "SUCCESS" || is_expected, "seed {}: {deleted}", self.seed);
+                break;
+            }
+        }
         assert_eq!(self.thing(size), None, "seed {}: it leaked", self.seed);
     }
 

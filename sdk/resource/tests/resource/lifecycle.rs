@@ -297,3 +297,42 @@ async fn the_rust_types_own_spelling_settles_and_a_name_never_seen_free_is_not_r
         json!({ "status": "FAILED", "errorCode": "InvalidRequest", "message": "full" })
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn however_a_create_misses_a_chosen_name_its_rollback_spares_the_holder() {
+    let stack = Stack::new(chosen::<KnownNames>);
+    stack.world.by_hand("k");
+    let mut rollbacks = Vec::new();
+    for (model, call, fault) in [
+        (thing("k"), "none", Fault::KillAfter),
+        (thing("k"), "get", Fault::Refuse(ErrorCode::AccessDenied)),
+        (thing("k"), "get", Fault::KillAfter),
+        (with(thing("k"), json!({ "Size": "big" })), "none", Fault::KillAfter),
+    ] {
+        stack.world.fail(call, fault, 1);
+        assert_eq!(stack.run("CREATE", model.clone()).await.get("resourceModel"), None);
+        tokio::time::sleep(Duration::from_secs(63)).await;
+        rollbacks.push(stack.event("DELETE", model));
+        for rollback in rollbacks.iter().rev() {
+            failure(&stack.deliver(rollback).await, "NotFound");
+        }
+    }
+    // After an import, a Delete is a real one.
+    stack.ok("DELETE", thing("k")).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_create_killed_at_any_call_and_redelivered_leaves_no_intent_and_can_be_deleted() {
+    for victim in 0..16 {
+        let stack = Stack::new(chosen::<KnownNames>);
+        let mut calls = 0..;
+        stack.world.faults(move |_| (calls.next() == Some(victim)).then_some(Fault::KillAfter));
+        let mut event = stack.event("CREATE", thing("a"));
+        while stack.follow(&mut event).await["status"] != "SUCCESS" {
+            tokio::time::sleep(Duration::from_secs(63)).await;
+        }
+        stack.world.faults(|_| None);
+        assert!(!format!("{:?}", stack.world.store.items()).contains("intent"), "{victim}");
+        stack.ok("DELETE", thing("a")).await;
+    }
+}
