@@ -133,7 +133,7 @@ impl<R: Resource> Run<R> {
         loop {
             let deleted = self.operate("DELETE", id.clone(), actor, true).await.answer;
             // A new Delete of a chosen identifier rightly means whatever has that name by then.
-            if deleted["errorCode"] != "AccessDenied" || self.thing(size).is_none() {
+            if deleted["errorCode"] != "AccessDenied" || id.get("Name").is_some() && self.thing(size).is_none() {
                 let is_expected = ["NotFound", "AccessDenied"].iter().any(|code| deleted["errorCode"] == *code);
                 assert!(deleted["status"] == "SUCCESS" || is_expected, "seed {}: {deleted}", self.seed);
                 break;
