@@ -1,5 +1,6 @@
 //! What `cargo cfn context` asks of a handler binary, which alone knows the record format.
 
+use cfn_resource_schema::{Action, Schema};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -71,7 +72,8 @@ pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
         Command::Scan { after } => {
             let (items, next) = store.list(partition, "", after.as_deref(), PAGE_SIZE).await?;
             let entry = |item| {
-                let mut entry = summarize::<R>(item).unwrap_or_else(|error| json!({ "unreadable": error.message }));
+                let mut entry =
+                    summarize::<R>(call.schema(), item).unwrap_or_else(|error| json!({ "unreadable": error.message }));
                 entry["item"] = json!(Exported::from(item));
                 entry
             };
@@ -84,7 +86,7 @@ pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
         }
         Command::Restore { items } => {
             for Replacement { new, .. } in &items {
-                summarize::<R>(&item(call, new)?).map_err(|error| Error::invalid(error.message))?;
+                summarize::<R>(call.schema(), &item(call, new)?).map_err(|error| Error::invalid(error.message))?;
             }
             // Once the identity is back, a missing record means "deleted", so it goes last.
             let (identity, others): (Vec<_>, Vec<_>) = items.iter().partition(|it| it.new.key == StoreIdentity::PREFIX);
@@ -135,16 +137,20 @@ async fn replace<R: Resource>(call: &Call<R>, old: Option<&Exported>, new: &Expo
 }
 
 /// The item as a record or an intent, if it is either. An error if this version cannot read it.
-fn summarize<R: Resource>(item: &Item) -> Result<Value> {
+fn summarize<R: Resource>(schema: &Schema, item: &Item) -> Result<Value> {
     let intent =
         |name: Option<Value>, token: &str, at: u64| json!({ "intent": { "name": name, "token": token, "at": at } });
     let summary = if item.key.starts_with(Record::PREFIX) {
         let record: Record = open(item)?;
         Stored::open::<R::Context>(record.context.as_ref())?;
         let (id, unfinished) = (record.identifier(), record.unfinished());
-        Some(
-            json!({ "record": { "id": id, "standing": record.standing, "names": record.names, "unfinished": unfinished } }),
-        )
+        // A Create may have been killed after it was bound and before it could report the identifier.
+        let open = record.created_by.as_deref().filter(|_| record.is_live() && unfinished == Some(Action::Create));
+        let mut summary =
+            open.map_or(json!({}), |token| intent(Some(schema.model_of(&id)), token, record.changed.unwrap_or(0)));
+        summary["record"] =
+            json!({ "id": id, "standing": record.standing, "names": record.names, "unfinished": unfinished });
+        Some(summary)
     } else if item.key.starts_with(Claim::PREFIX) {
         let claim: Claim = open(item)?;
         claim.intent.map(|open| intent(Some(claim.name), &open.token, open.at))
