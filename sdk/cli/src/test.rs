@@ -42,7 +42,7 @@ pub fn run(args: &TestArgs) -> Result<ExitCode> {
     let package = args.host.build.find()?;
     until_signal(async {
         let handler = package.build(args.host.build.release).await?;
-        let sets = Inputs::load(&args.inputs.clone().unwrap_or_else(|| package.inputs_dir()), &handler.schema)?;
+        let sets = Inputs::load(&args.inputs.clone().unwrap_or_else(|| package.inputs_dir()), &handler.schema, &cfn_resource_testkit::contract::Placeholders::new("us-east-1", "123456789012"))?;
         if args.crash {
             return crash::run(args, &package, &handler, &sets, configuration).await;
         }

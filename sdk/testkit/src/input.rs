@@ -21,12 +21,17 @@ impl std::error::Error for Misuse {}
 ///
 /// Every error is a [`Misuse`] that names the file and quotes none of its content.
 pub fn read_json(path: &Path) -> Result<Value> {
+    let invalid = |error| Misuse(format!("{} is not valid JSON: {error}", name_of(path)));
+    Ok(serde_json::from_str(&read_text(path)?).map_err(invalid)?)
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
     let name = name_of(path);
     let bytes = if is_stdin(path) { read_stdin() } else { fs::read(path) };
     let bytes = bytes.map_err(|error| Misuse(format!("cannot read {name}: {error}")))?;
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!malformed, Misuse(format!("{name} is not valid {}; save it as UTF-8", encoding.name())));
-    Ok(serde_json::from_str(&text).map_err(|error| Misuse(format!("{name} is not valid JSON: {error}")))?)
+    Ok(text.into_owned())
 }
 
 /// Like [`read_json`], for a file that must hold an object.

@@ -5,6 +5,7 @@
 
 mod checks;
 mod inputs;
+pub mod permissions;
 mod trial;
 
 use anyhow::Result;
@@ -12,7 +13,7 @@ use cfn_resource_schema::Action;
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::trial::{Trial, is_gone};
-pub use self::{checks::CHECKS, inputs::Inputs};
+pub use self::{checks::CHECKS, inputs::{Inputs, Placeholders}};
 use crate::{Driver, Operation};
 
 /// One named scenario.

@@ -33,10 +33,16 @@ impl Call {
             Some((_, operation)) => operation.into(),
             None => form_action(body)
                 .filter(|_| header("content-type").starts_with("application/x-www-form-urlencoded"))
+                .or_else(|| form_action(request.uri.query().filter(|_| path == "/")?.as_bytes()))
                 .unwrap_or_else(|| format!("{} {path}", request.method)),
         };
         let is_context_store = header("x-amz-user-agent").contains("app/cfn-resource-context");
         Self { service: service.into(), operation, is_context_store, status: None, fault: None }
+    }
+
+    /// Whether the request named no operation, so that only its method and path are known.
+    pub(crate) fn is_rest(&self) -> bool {
+        self.operation.contains(' ')
     }
 }
 
