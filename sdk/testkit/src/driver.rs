@@ -1,7 +1,7 @@
 //! Sends a handler what a stack sends it.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     time::{Duration, Instant},
 };
 
@@ -17,6 +17,8 @@ const RETRY_SECONDS: [u64; 3] = [5, 15, 70];
 /// Where a List that keeps making up tokens is given up.
 const MAX_PAGES: usize = 10_000;
 
+const LOGICAL_ID: &str = "Resource";
+
 /// What to do after an invocation.
 #[derive(Clone, Copy)]
 pub(crate) enum Course {
@@ -30,7 +32,7 @@ pub(crate) enum Course {
     Stop,
 }
 
-type Steering<'s> = &'s mut (dyn FnMut(&Step) -> Course + Send);
+pub(crate) type Steering<'s> = &'s mut (dyn FnMut(&Step) -> Course + Send);
 
 /// Runs operations on a host, skipping their waits on its clock.
 pub struct Driver<'a> {
@@ -96,7 +98,7 @@ impl<'a> Driver<'a> {
             if !tokens.insert(token.to_owned()) {
                 return Ok(Err("the handler repeated a `nextToken`, so its pages never end".into()));
             }
-            request = Request { next_token: Some(token.into()), ..Request::new(Action::List, request.model) };
+            request = Request { next_token: Some(token.into()), token: Request::new_token(), ..request };
         }
         Ok(Err(format!("the handler's pages did not end after {MAX_PAGES}")))
     }
@@ -167,6 +169,15 @@ impl<'a> Driver<'a> {
     pub(crate) fn event(&self, request: &Request, model: &Value, context: &Value) -> Value {
         let (region, account) = (self.host.region(), self.host.account_id());
         let stack_id = format!("arn:{}:cloudformation:{region}:{account}:stack/local/1", partition(region));
+        let system_tags = request.in_stack.then(|| {
+            json!({
+                "aws:cloudformation:logical-id": LOGICAL_ID,
+                "aws:cloudformation:stack-id": stack_id,
+                "aws:cloudformation:stack-name": "local",
+            })
+        });
+        let sent = |model: &Value| if request.native_scalars { model.clone() } else { stringified(model) };
+        let tags = |tags: &BTreeMap<String, String>| (!tags.is_empty()).then(|| json!(tags));
         json!({
             "action": request.action.as_str(),
             "awsAccountId": account,
@@ -177,18 +188,18 @@ impl<'a> Driver<'a> {
             "resourceType": self.host.schema().type_name(),
             "resourceTypeVersion": "00000001",
             "rollback": request.rollback.then_some(true),
-            "stackId": stack_id,
+            "stackId": request.in_stack.then_some(&stack_id),
             "requestData": {
                 "callerCredentials": self.host.credentials(),
-                "logicalResourceId": "Resource",
-                "previousResourceProperties": request.previous.as_ref().map(stringified),
-                "previousStackTags": null,
-                "previousSystemTags": null,
+                "logicalResourceId": request.in_stack.then_some(LOGICAL_ID),
+                "previousResourceProperties": request.previous.as_ref().map(sent),
+                "previousStackTags": tags(&request.previous_stack_tags),
+                "previousSystemTags": request.previous.as_ref().and(system_tags.as_ref()),
                 "providerCredentials": null,
                 "providerLogGroupName": null,
-                "resourceProperties": stringified(model),
-                "stackTags": null,
-                "systemTags": null,
+                "resourceProperties": sent(model),
+                "stackTags": tags(&request.stack_tags),
+                "systemTags": system_tags,
                 "typeConfiguration": self.type_configuration,
             },
         })

@@ -1,6 +1,6 @@
 //! What is asked of a handler, and the record of what it answered.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use anyhow::{Result, anyhow};
 use cfn_resource_schema::{Action, ErrorCode, Identifier, Schema, Trait};
@@ -24,13 +24,40 @@ pub struct Request {
     pub token: String,
     /// Whether it undoes an operation that the stack gave up on.
     pub rollback: bool,
+    /// The stack's tags.
+    pub stack_tags: BTreeMap<String, String>,
+    /// For Update, the stack's tags before.
+    pub previous_stack_tags: BTreeMap<String, String>,
+    /// Whether numbers and booleans keep their types. A stack sends them as strings.
+    pub native_scalars: bool,
+    /// Whether the event has a `stackId`, a logical ID and system tags.
+    pub in_stack: bool,
 }
 
 impl Request {
     /// A request with a token of its own.
     pub fn new(action: Action, model: Value) -> Self {
-        let token = format!("{:032x}", fastrand::u128(..));
-        Self { action, model, previous: None, next_token: None, token, rollback: false }
+        Self {
+            action,
+            model,
+            previous: None,
+            next_token: None,
+            token: Self::new_token(),
+            rollback: false,
+            stack_tags: BTreeMap::new(),
+            previous_stack_tags: BTreeMap::new(),
+            native_scalars: false,
+            in_stack: true,
+        }
+    }
+
+    pub(crate) fn new_token() -> String {
+        format!("{:032x}", fastrand::u128(..))
+    }
+
+    /// The same request as Cloud Control may send it: from no stack, and with native scalars.
+    pub fn through_cloud_control(self) -> Self {
+        Self { native_scalars: true, in_stack: false, ..self }
     }
 
     /// An Update from `previous` to `desired`.

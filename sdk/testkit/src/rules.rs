@@ -5,6 +5,10 @@ use serde_json::Value;
 
 use crate::{ProgressEvent, Status};
 
+/// The longest primary identifier and `nextToken` that CloudFormation takes, in characters.
+const MAX_IDENTIFIER: usize = 1024;
+const MAX_TOKEN: usize = 4096;
+
 /// The rules that `event` breaks. `identifier` is the resource's, if the operation knows it already.
 pub(crate) fn violations(
     schema: &Schema,
@@ -93,6 +97,8 @@ impl Audit<'_> {
         self.value("resourceModel", "an object", Value::is_object);
         self.value("resourceModels", "an array", Value::is_array);
         self.value("nextToken", "text that is not empty, or absent on the last page", has_text);
+        let token = event.json["nextToken"].as_str().unwrap_or_default();
+        self.require(token.chars().count() <= MAX_TOKEN, format!("`nextToken` must fit {MAX_TOKEN} characters"));
     }
 
     fn value(&mut self, key: &str, expected: &str, is_valid: impl Fn(&Value) -> bool) {
@@ -103,6 +109,9 @@ impl Audit<'_> {
     fn model(&mut self, place: &str, model: &Value, identifier: Option<&Identifier>) {
         match self.schema.identify(model) {
             None => self.violations.push(format!("`{place}` must have the primary identifier")),
+            Some(found) if found.to_string().chars().count() > MAX_IDENTIFIER => {
+                self.violations.push(format!("the primary identifier must fit {MAX_IDENTIFIER} characters"));
+            }
             Some(found) => self.require(
                 identifier.is_none_or(|known| *known == found),
                 format!("`{place}` must keep the primary identifier, but has {found}"),

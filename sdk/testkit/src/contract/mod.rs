@@ -4,9 +4,14 @@
 //! operation is held to the wire rules.
 
 mod checks;
+mod lifecycle;
 mod inputs;
 pub mod permissions;
+mod report;
+mod stack;
+mod suite;
 mod trial;
+mod whole_run;
 
 use anyhow::Result;
 use cfn_resource_schema::Action;
@@ -14,57 +19,41 @@ use futures_util::future::BoxFuture;
 
 pub(crate) use self::trial::{Trial, is_gone};
 pub use self::{checks::CHECKS, inputs::{Inputs, Placeholders}};
-use crate::{Driver, Operation};
+pub use self::{
+    report::{Failure, Report, Verdict},
+    suite::Suite,
+};
 
-/// One named scenario.
+/// One named rule, and the way to test it.
+#[derive(Debug)]
 pub struct Check {
-    /// Its name, which is that of AWS's test without `contract_`.
+    /// Its name. Where AWS's `cfn test` has the same test, this is its name without `contract_`.
     pub name: &'static str,
     /// What it requires, in a sentence.
     pub rule: &'static str,
+    /// The likely fix for a failure, in a sentence.
+    pub fix: &'static str,
     /// The optional handlers that it needs.
     needs: &'static [Action],
-    scenario: for<'t> fn(&'t mut Trial<'_>) -> BoxFuture<'t, Result<Verdict>>,
+    method: Method,
 }
 
-/// How a check ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// The handler keeps the rule.
-    Passed,
-    /// The rule does not apply, for this reason.
-    Skipped(String),
-    /// The handler broke the rule in this way. Known secrets are hidden.
-    Failed(String),
-}
+type Scenario = for<'t> fn(&'t mut Trial<'_>) -> BoxFuture<'t, Result<Verdict>>;
 
-/// What a check found.
-#[derive(Clone, Debug)]
-pub struct Report {
-    /// How it ended.
-    pub verdict: Verdict,
-    /// What it did, cleaning up included.
-    pub operations: Vec<Operation>,
+#[derive(Debug)]
+enum Method {
+    /// Plays a scenario for each set of inputs.
+    Play(Scenario),
+    /// Looks at the inputs of the whole run.
+    ReviewInputs(whole_run::Review),
+    /// Looks at what the handler did in the whole run.
+    ReviewOperations(whole_run::Review),
+    /// Something other than a suite runs it.
+    Elsewhere,
 }
 
 impl Check {
-    /// Runs the scenario, and then deletes what it made, whether it passed or not.
-    pub async fn run(&self, driver: &Driver<'_>, inputs: &Inputs) -> Report {
-        let host = driver.host();
-        if let Some(action) = self.needs.iter().find(|action| !host.schema().has_handler(**action)) {
-            let verdict = Verdict::Skipped(format!("the type has no {} handler", action.name()));
-            return Report { verdict, operations: Vec::new() };
-        }
-        let mut trial = Trial::new(driver, inputs);
-        let result = (self.scenario)(&mut trial).await;
-        let mut problems = trial.clean_up().await;
-        let verdict = match result {
-            Ok(verdict) if problems.is_empty() => verdict,
-            result => {
-                problems.splice(..0, result.err().map(|error| format!("{error:#}")));
-                Verdict::Failed(host.redact(&problems.join("\n")))
-            }
-        };
-        Report { verdict, operations: trial.take_operations() }
+    pub(crate) const fn outside_suite(name: &'static str, rule: &'static str, fix: &'static str) -> Self {
+        Self { name, rule, fix, needs: &[], method: Method::Elsewhere }
     }
 }

@@ -1,18 +1,30 @@
 //! The moves that scenarios are made of.
 
-use std::{collections::BTreeSet, mem};
+use std::{
+    collections::BTreeSet,
+    mem,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use anyhow::{Context, Result, bail, ensure};
-use cfn_resource_schema::{Action, ErrorCode, Identifier, Schema};
+use cfn_resource_schema::{Action, Change, ErrorCode, Identifier, Schema};
 use serde_json::Value;
 
-use super::Inputs;
-use crate::{Driver, Operation, ProgressEvent, Request, Status, with_identifier};
+use super::{Failure, Inputs};
+use crate::{
+    Driver, Host, Operation, ProgressEvent, Request, Status, Step,
+    driver::{Course, Steering},
+    key_of, with_identifier,
+};
 
 /// One run of one scenario. It remembers what it made, so that it can delete it.
 pub(crate) struct Trial<'a> {
     pub(crate) schema: &'a Schema,
     pub(crate) inputs: &'a Inputs,
+    /// Every set of the run, for scenarios that need a second resource.
+    pub(super) sets: &'a [Inputs],
+    pub(super) cancelled: Option<&'a AtomicBool>,
+    pub(super) remarks: Vec<String>,
     driver: &'a Driver<'a>,
     operations: Vec<Operation>,
     made: BTreeSet<Identifier>,
@@ -20,7 +32,30 @@ pub(crate) struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub(crate) fn new(driver: &'a Driver<'a>, inputs: &'a Inputs) -> Self {
-        Self { schema: driver.host().schema(), inputs, driver, operations: Vec::new(), made: BTreeSet::new() }
+        Self {
+            schema: driver.host().schema(),
+            inputs,
+            sets: &[],
+            cancelled: None,
+            remarks: Vec::new(),
+            driver,
+            operations: Vec::new(),
+            made: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn host(&self) -> &'a Host {
+        self.driver.host()
+    }
+
+    /// The operation that ran last.
+    pub(super) fn latest(&self) -> Result<&Operation> {
+        self.operations.last().context("no operation has run")
+    }
+
+    /// Has the clean-up delete these too.
+    pub(super) fn own(&mut self, ids: impl IntoIterator<Item = Identifier>) {
+        self.made.extend(ids);
     }
 
     pub(crate) fn take_operations(&mut self) -> Vec<Operation> {
@@ -39,7 +74,16 @@ impl<'a> Trial<'a> {
 
     /// Runs an operation that must keep the wire rules, and may succeed or fail.
     pub(crate) async fn attempt(&mut self, request: Request) -> Result<ProgressEvent> {
-        let operation = self.driver.run(request).await?;
+        self.steer(request, &mut |_| Course::Follow).await
+    }
+
+    /// As [`Self::attempt`], but asks `steering` after each invocation.
+    pub(super) async fn steer(&mut self, request: Request, steering: Steering<'_>) -> Result<ProgressEvent> {
+        let cancelled = self.cancelled;
+        let is_cancelled = || cancelled.is_some_and(|flag| flag.load(Ordering::Relaxed));
+        ensure!(!is_cancelled(), "the run was cancelled");
+        let mut steering = |step: &Step| if is_cancelled() { Course::Stop } else { steering(step) };
+        let operation = self.driver.steer(request, &mut steering).await?;
         let conclusion = operation.conclusion().cloned();
         self.record(operation);
         conclusion
@@ -66,8 +110,19 @@ impl<'a> Trial<'a> {
 
     /// Creates the create input, and returns the identifier and the result.
     pub(crate) async fn create(&mut self) -> Result<(Identifier, Value)> {
-        let model = self.model_from(self.create_request()).await?;
+        self.create_by(self.create_request()).await
+    }
+
+    pub(super) async fn create_by(&mut self, request: Request) -> Result<(Identifier, Value)> {
+        let model = self.model_from(request).await?;
         Ok((self.schema.identify(&model).context("CREATE gave no primary identifier")?, model))
+    }
+
+    /// Reads a resource that must have all that `input` asked for.
+    pub(super) async fn read_back(&mut self, id: &Identifier, input: &Value, complaint: &str) -> Result<Value> {
+        let read = self.model_from(self.by_id(Action::Read, id)).await.context(complaint.to_owned())?;
+        self.expect_input(input, &read, complaint)?;
+        Ok(read)
     }
 
     /// Creates a resource and deletes it again.
@@ -78,7 +133,27 @@ impl<'a> Trial<'a> {
     }
 
     pub(crate) async fn is_listed(&mut self, id: &Identifier) -> Result<bool> {
-        Ok(self.listed(&with_identifier(self.schema, &self.inputs.create, id)).await?.contains(id))
+        Ok(self.listed_beside(id).await?.contains(id))
+    }
+
+    pub(super) async fn listed_beside(&mut self, id: &Identifier) -> Result<BTreeSet<Identifier>> {
+        self.listed(&with_identifier(self.schema, &self.inputs.create, id)).await
+    }
+
+    /// Requires Read to find nothing under the names in the inputs.
+    pub(super) async fn expect_absent(&mut self) -> Result<()> {
+        for key in self.keys() {
+            self.fail(Request::new(Action::Read, key), ErrorCode::NotFound).await?;
+        }
+        Ok(())
+    }
+
+    /// The identifiers that the inputs choose.
+    pub(super) fn keys(&self) -> Vec<Value> {
+        let inputs = [&self.inputs.create, &self.inputs.update];
+        let mut keys: Vec<_> = inputs.into_iter().filter_map(|input| key_of(self.schema, input)).collect();
+        keys.dedup();
+        keys
     }
 
     /// What List shows beside a resource like `model`.
@@ -103,22 +178,20 @@ impl<'a> Trial<'a> {
 
     /// Requires `observed` to have all that `input` asked for, as a stack would have sent it.
     pub(crate) fn expect_input(&self, input: &Value, observed: &Value, complaint: &str) -> Result<()> {
-        self.expect_match(&self.driver.as_received(input), observed, complaint)
+        self.expect_match(&self.as_received(input), observed, complaint)
+    }
+
+    pub(super) fn as_received(&self, input: &Value) -> Value {
+        self.driver.as_received(input)
     }
 
     pub(crate) fn expect_match(&self, expected: &Value, observed: &Value, complaint: &str) -> Result<()> {
-        let show = |value: &Option<Value>| value.as_ref().map_or("nothing".into(), Value::to_string);
-        let differences: String = (self.schema.unmet(expected, observed).iter())
-            .map(|change| format!("\n  {}: expected {}, found {}", change.path, show(&change.old), show(&change.new)))
-            .collect();
-        if !differences.is_empty() {
-            bail!("{complaint}:{differences}");
-        }
-        Ok(())
+        expect_none(self.schema.unmet(expected, observed), complaint)
     }
 
-    /// Deletes what is left, and returns what went wrong.
+    /// Deletes what is left, also after a cancellation, and returns what could not be deleted.
     pub(crate) async fn clean_up(&mut self) -> Vec<String> {
+        self.cancelled = None;
         let mut problems = Vec::new();
         for id in mem::take(&mut self.made) {
             match self.attempt(self.by_id(Action::Delete, &id)).await {
@@ -153,6 +226,13 @@ impl<'a> Trial<'a> {
             _ => {}
         }
     }
+}
+
+pub(super) fn expect_none(differences: Vec<Change>, complaint: &str) -> Result<()> {
+    if !differences.is_empty() {
+        bail!(Failure { message: complaint.into(), differences });
+    }
+    Ok(())
 }
 
 pub(crate) fn is_gone(event: &ProgressEvent) -> bool {

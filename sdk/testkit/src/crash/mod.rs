@@ -21,11 +21,18 @@ use self::{
 };
 use crate::{
     ContextKind, Driver, Handler, Host, Misuse,
-    contract::{Inputs, Report, Verdict},
+    contract::{Check, Inputs, Report, Verdict},
 };
 
 /// How many cases make it worth starting another host.
 const CASES_PER_HOST: usize = 10;
+
+/// What the report of every case refers to.
+const SWEEP: &Check = &Check::outside_suite(
+    "crash",
+    "A fault at any AWS call loses, doubles and damages no resource",
+    "Make the step that was struck safe to repeat, and call `cx.created` as soon as something exists.",
+);
 
 /// What to sweep.
 pub struct Sweep<'a> {
@@ -85,7 +92,11 @@ impl<'a> Sweep<'a> {
                 } else if self.spare_hosts == 0 {
                     for job in std::iter::from_fn(next) {
                         let verdict = Verdict::Skipped("an earlier case could not be cleaned up".into());
-                        tell(&host, &job.case.to_string(), &Report { verdict, operations: Vec::new() })?;
+                        tell(
+                            &host,
+                            &job.case.to_string(),
+                            &Report::new(SWEEP, Some(job.case.set), verdict, Vec::new()),
+                        )?;
                     }
                 }
             }
@@ -138,13 +149,14 @@ impl<'a> Sweep<'a> {
                 if let Err(error) = &cleaned {
                     problem += &format!("\ncould not clean up: {error:#}");
                 }
-                let report = Report { verdict: Verdict::Failed(host.redact(&problem)), operations: evidence };
+                let verdict = Verdict::Failed(host.redact(&problem).into());
+                let report = Report::new(SWEEP, Some(job.case.set), verdict, evidence);
                 // What a record has lost track of, List cannot show.
                 let is_clean = cleaned.is_ok() && self.handler.context != ContextKind::Truth;
                 return Played { report, findings: stage.findings, is_clean };
             }
         };
-        let report = Report { verdict, operations: stage.trial.take_operations() };
+        let report = Report::new(SWEEP, Some(job.case.set), verdict, stage.trial.take_operations());
         Played { report, findings: stage.findings, is_clean }
     }
 

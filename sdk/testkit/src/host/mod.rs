@@ -145,6 +145,25 @@ impl Host {
         self.options.account.as_ref().map_or(ACCOUNT_ID, |account| &account.id)
     }
 
+    /// Whether the handler acts in a real account, where the host neither sees its calls nor holds its store.
+    pub(crate) fn is_in_account(&self) -> bool {
+        self.options.account.is_some()
+    }
+
+    pub(crate) fn context_kind(&self) -> ContextKind {
+        self.handler.context
+    }
+
+    /// Ends every idle process, so that the next event meets one that remembers nothing.
+    pub fn restart(&self) {
+        lock(&self.idle).clear();
+    }
+
+    /// Removes every record from the embedded context store.
+    pub(crate) fn empty_store(&self) -> Result<()> {
+        self.store.empty()
+    }
+
     /// The `callerCredentials` of an event.
     pub(crate) fn credentials(&self) -> Value {
         self.options.account.as_ref().map_or_else(account::dummy_credentials, Account::credentials)

@@ -47,6 +47,15 @@ impl Store {
         Ok(())
     }
 
+    /// Drops every table. The next event gets a new one.
+    pub(super) fn empty(&self) -> Result<()> {
+        let _one_at_a_time = lock(&self.preparing);
+        for table in self.database.list_tables(from_value(json!({}))?)?.table_names {
+            self.database.delete_table(from_value(json!({"TableName": table}))?)?;
+        }
+        Ok(())
+    }
+
     fn create(&self, table: &str) -> Result<()> {
         self.database.create_table(from_value(json!({
             "TableName": table,
