@@ -56,11 +56,28 @@ impl Session {
 impl AwsArgs {
     /// Hosts the handler on this machine, acting in the user's account.
     pub async fn start(&self, host: &HostArgs, handler: Handler) -> Result<Host> {
+        self.open(host).await?.host(host, handler).await
+    }
+
+    pub async fn open(&self, host: &HostArgs) -> Result<Session> {
         let conflict = "--endpoint-url is for local runs; with --aws, set AWS_ENDPOINT_URL";
         anyhow::ensure!(host.endpoint_url.is_none(), Misuse(conflict.into()));
-        let Session { config, account, region } =
-            Session::open(self.profile.as_deref(), host.region.as_deref()).await?;
-        let account = Account::new(account);
+        Session::open(self.profile.as_deref(), host.region.as_deref()).await
+    }
+}
+
+impl Session {
+    /// The name and value of every CloudFormation export in the region.
+    pub async fn exports(&self) -> Result<Vec<(String, String)>> {
+        let pages = aws_sdk_cloudformation::Client::new(&self.config).list_exports().into_paginator();
+        let exports = pages.items().send().try_collect().await?;
+        Ok(exports.into_iter().filter_map(|export| export.name.zip(export.value)).collect())
+    }
+
+    /// Hosts the handler, and keeps its credentials fresh.
+    pub async fn host(&self, host: &HostArgs, handler: Handler) -> Result<Host> {
+        let (config, region) = (self.config.clone(), self.region.clone());
+        let account = Account::new(self.account.clone());
         refresh(&config, &account).await?;
         let shared = account.clone();
         tokio::spawn(async move {

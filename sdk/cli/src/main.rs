@@ -3,7 +3,6 @@
 mod args;
 mod aws;
 mod context;
-mod crash;
 mod invoke;
 mod output;
 mod schema;

@@ -4,7 +4,7 @@ use std::{fmt, process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use cfn_resource_testkit::{Endpoint, Handler, Host, HostOptions, Package, StateDir};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::{
     args::{BuildArgs, HostArgs, StateArgs},
@@ -34,25 +34,39 @@ impl std::error::Error for Interrupted {}
 ///
 /// `work` must not block on standard input, or Ctrl-C would go unnoticed.
 pub fn until_signal<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    with_signals(async |signals| signals.or(work).await)
+}
+
+/// Runs `work`, which decides for itself what a signal means.
+pub fn with_signals<T>(work: impl AsyncFnOnce(&mut Signals) -> Result<T>) -> Result<T> {
     tokio::runtime::Runtime::new()?.block_on(async {
-        tokio::select! {
-            // The handlers are in place before `work` starts a child.
-            biased;
-            error = receive(SignalKind::interrupt()) => Err(error),
-            error = receive(SignalKind::terminate()) => Err(error),
-            error = receive(SignalKind::hangup()) => Err(error),
-            result = work => result,
-        }
+        let mut signals = Signals {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+            hangup: signal(SignalKind::hangup())?,
+        };
+        work(&mut signals).await
     })
 }
 
-async fn receive(kind: SignalKind) -> anyhow::Error {
-    match signal(kind) {
-        Ok(mut signals) => {
-            signals.recv().await;
-            Interrupted(kind).into()
-        }
-        Err(error) => error.into(),
+/// The signals that ask a command to end.
+pub struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+    hangup: Signal,
+}
+
+impl Signals {
+    /// The result of `work`, or [`Interrupted`] if a signal comes first.
+    pub async fn or<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let kind = tokio::select! {
+            biased;
+            _ = self.interrupt.recv() => SignalKind::interrupt(),
+            _ = self.terminate.recv() => SignalKind::terminate(),
+            _ = self.hangup.recv() => SignalKind::hangup(),
+            result = work => return result,
+        };
+        Err(Interrupted(kind).into())
     }
 }
 
@@ -71,7 +85,12 @@ impl StateArgs {
 
 impl HostArgs {
     pub async fn start(&self, package: &Package, handler: Handler, state: StateDir) -> Result<Host> {
-        let endpoint = self.endpoint_url.clone().map(Endpoint::Url).or_else(|| package.service());
+        self.start_with(package.service(), handler, state).await
+    }
+
+    /// `--endpoint-url` takes the place of `service`.
+    pub async fn start_with(&self, service: Option<Endpoint>, handler: Handler, state: StateDir) -> Result<Host> {
+        let endpoint = self.endpoint_url.clone().map(Endpoint::Url).or(service);
         if let Some(Endpoint::Command { argv, .. }) = &endpoint {
             output::status("Starting", format!("`{}`", argv.join(" ")));
         }

@@ -3,7 +3,7 @@
 use std::{ffi::OsString, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use cfn_resource_schema::Schema;
+use cfn_resource_schema::{Schema, Trait};
 use rustix::process::Signal;
 use serde::Deserialize;
 use serde_json::Value;
@@ -56,6 +56,25 @@ struct Description {
 }
 
 impl Handler {
+    /// Any program, of which nothing is known but its schema.
+    ///
+    /// A primary identifier with a read-only part counts as assigned. A type whose configuration has a `ContextTable`
+    /// gets a context store, and is not expected to do without its records.
+    pub fn from_schema(command: Vec<OsString>, schema: Schema) -> Self {
+        let mut primary = schema.identifiers().iter().take(1).flatten();
+        let read_only = schema.pointers(Trait::ReadOnly);
+        let is_assigned = primary.any(|part| read_only.iter().any(|it| part.segments().starts_with(it.segments())));
+        let identifier = if is_assigned { IdentifierKind::Assigned } else { IdentifierKind::Chosen };
+        let table = schema.document().pointer("/typeConfiguration/properties/ContextTable");
+        let context = if table.is_some() { ContextKind::Truth } else { ContextKind::None };
+        Self { command, schema, identifier, context }
+    }
+
+    /// The same handler, for another host.
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { command: self.command.clone(), schema: Schema::new(self.schema.document().clone())?, ..*self })
+    }
+
     /// Asks a binary built with `cfn-resource` to describe itself.
     pub async fn describe(binary: &Path) -> Result<Self> {
         let call = format!("`{} --describe`", binary.display());

@@ -22,6 +22,7 @@ mod model;
 mod operation;
 mod package;
 mod process;
+pub mod report;
 mod rules;
 
 pub use contexts::{Contexts, Intent, Listing, RecordSummary};
