@@ -25,7 +25,9 @@ pub(super) fn find(file: &str, path: &[String], value: &Value) -> Vec<String> {
         Value::String(text) => {
             let found = KINDS.iter().filter(|(_, pattern)| pattern.is_match(text).unwrap_or(false));
             let path = Pointer::new(path).to_model_path();
-            found.map(|(kind, _)| format!("{file} has a literal {kind} at {path}; write {{{{{kind}}}}} instead")).collect()
+            found
+                .map(|(kind, _)| format!("{file} has a literal {kind} at {path}; write {{{{{kind}}}}} instead"))
+                .collect()
         }
         _ => Vec::new(),
     }

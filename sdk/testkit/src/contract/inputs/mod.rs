@@ -1,7 +1,11 @@
 //! The models that the checks create and update, from the files that AWS's `cfn test` reads.
 
+mod draw;
 mod literals;
+mod overrides;
 mod placeholders;
+mod text;
+mod values;
 
 use std::{
     collections::BTreeSet,
@@ -11,11 +15,15 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use cfn_resource_schema::{Action, Schema};
-use serde_json::Value;
+use cfn_resource_schema::{Action, Schema, Trait};
+use serde_json::{Value, json};
 
-pub use self::placeholders::Placeholders;
-use self::placeholders::{BUILT_IN, fill};
+pub use self::{draw::draw, placeholders::Placeholders};
+use self::{
+    draw::draw_pair,
+    overrides::Overrides,
+    placeholders::{BUILT_IN, fill},
+};
 use crate::{Misuse, input::read_text};
 
 /// One `inputs_<n>_create.json` with its `inputs_<n>_update.json`, or a pair of drawn models.
@@ -35,9 +43,13 @@ pub struct Inputs {
 
 impl Inputs {
     /// Reads every set in `dir`, in order. Each model must fit the schema.
+    ///
+    /// If there is none, draws one set and applies the `overrides.json` that lies beside `dir`.
     pub fn load(dir: &Path, schema: &Schema, values: &Placeholders) -> Result<Vec<Self>> {
         let sets = sets_in(dir)?;
-        ensure!(!sets.is_empty(), Misuse(format!("the checks need {}", dir.join("inputs_1_create.json").display())));
+        if sets.is_empty() {
+            return Ok(vec![Self::drawn(&overrides_beside(dir), schema, values)?]);
+        }
         sets.iter().map(|set| Self::read(set, schema, values)).collect()
     }
 
@@ -55,6 +67,22 @@ impl Inputs {
             });
         }
         Ok(names)
+    }
+
+    fn drawn(path: &Path, schema: &Schema, values: &Placeholders) -> Result<Self> {
+        let (file, literals) = if path.exists() { read_filled(path, values)? } else { (json!({}), Vec::new()) };
+        let wrong = |problem| Misuse(format!("{} {problem}", path.display()));
+        let [for_create, for_update] = Overrides::sections(&file, schema).map_err(wrong)?;
+        let (create, mut update) = draw_pair(schema, &for_create, values.drawing_seed())?;
+        if schema.has_handler(Action::Update) {
+            for_update.apply(&mut update);
+            update = fitted(update, schema, path)?;
+            keeps_identifier(schema, &create, &update, path)?;
+            if let Some((pointer, _)) = schema.touching(Trait::CreateOnly, &schema.changes(&create, &update)) {
+                bail!(wrong(format!("changes the create-only {} under UPDATE", pointer.to_model_path())));
+            }
+        }
+        Ok(Self { number: 1, create, update, is_drawn: true, literals })
     }
 
     fn read(set: &Set, schema: &Schema, values: &Placeholders) -> Result<Self> {

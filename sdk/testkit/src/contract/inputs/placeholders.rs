@@ -47,6 +47,10 @@ impl Placeholders {
         self
     }
 
+    pub(super) fn drawing_seed(&self) -> u64 {
+        self.seed.unwrap_or(0)
+    }
+
     pub(super) fn get(&self, name: &str) -> Option<String> {
         let mut rng = fastrand::Rng::with_seed(self.seed.unwrap_or(self.run));
         self.given.get(name).cloned().or_else(|| match name {

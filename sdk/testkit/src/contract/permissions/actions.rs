@@ -22,8 +22,6 @@ pub(super) fn needed_by(call: &Call) -> Option<Vec<String>> {
             return None;
         }
         ("sts", "GetCallerIdentity" | "GetSessionToken") => &[],
-        // The store makes its table only where it runs locally.
-        ("dynamodb", "CreateTable" | "DescribeTable") if call.is_context_store => &[],
         ("dynamodb", "TransactGetItems") => &["GetItem"],
         ("kms", "ReEncrypt") => &["ReEncryptFrom", "ReEncryptTo"],
         ("sns" | "sqs", operation) => &[operation.strip_suffix("Batch").unwrap_or(operation)],

@@ -63,11 +63,14 @@ impl Audit {
                 || unmapped.iter().any(|(service, _)| allows(prefix, service))
         };
         let unused = declared.iter().filter(|declared| !may_be_used(declared));
-        self.unused.extend(unused.map(|action| format!("the {handler} handler declares {action}, and no call used it")));
+        self.unused
+            .extend(unused.map(|action| format!("the {handler} handler declares {action}, and no call used it")));
 
         // A REST path holds the model's values, which may be secret and differ from call to call.
-        let kinds: BTreeSet<_> =
-            unmapped.iter().map(|(service, operation)| (service, operation.split(' ').next().unwrap_or_default())).collect();
+        let kinds: BTreeSet<_> = unmapped
+            .iter()
+            .map(|(service, operation)| (service, operation.split(' ').next().unwrap_or_default()))
+            .collect();
         self.unchecked.extend(kinds.into_iter().map(|(service, kind)| {
             format!("the {handler} handler sends {kind} requests to {service}, whose IAM action cannot be told")
         }));
