@@ -18,7 +18,7 @@ use cfn_resource_schema::Action;
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::trial::{Trial, is_gone};
-pub use self::{checks::CHECKS, inputs::{Inputs, Placeholders}};
+pub use self::{checks::CHECKS, inputs::{Inputs, Placeholders, draw}};
 pub use self::{
     report::{Failure, Report, Verdict},
     suite::Suite,

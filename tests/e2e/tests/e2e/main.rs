@@ -4,6 +4,8 @@ mod assignments;
 mod cli;
 mod common;
 mod crash;
+mod inputs;
+mod permissions;
 mod races;
 mod store;
 mod template;
