@@ -38,7 +38,8 @@ fn request(host: &Host, operation: &Operation) -> String {
     let mut model = operation.request.model.clone();
     host.schema().strip(Trait::WriteOnly, &mut model);
     let rollback = if operation.request.rollback { " (rollback)" } else { "" };
-    format!("{DETAIL}{:>12}{DETAIL:#} {}{rollback}", "sent", shortened(&showable(host, &model.to_string())))
+    let (action, model) = (operation.request.action.as_str(), shortened(&showable(host, &model.to_string())));
+    format!("{DETAIL}{:>12}{DETAIL:#} {action} {model}{rollback}", "sending")
 }
 
 fn render(host: &Host, step: &Step, with_calls: bool, lines_shown: usize) -> String {

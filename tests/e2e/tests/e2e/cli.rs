@@ -4,6 +4,7 @@ mod context;
 mod contract;
 mod host;
 mod invoke;
+mod reports;
 mod script;
 
 use std::{fs, process::Command};
