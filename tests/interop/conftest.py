@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -15,22 +16,7 @@ from workspace import Example
 @pytest.fixture(scope="session", autouse=True)
 def sts_url() -> Iterator[str]:
     """Replaces the user's AWS settings for the whole run, so that no tool can reach an account."""
-    with sts.serve() as url, pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            patch.delenv(name)
-        for name, value in {
-            "AWS_ACCESS_KEY_ID": "dummy-key-id",
-            "AWS_SECRET_ACCESS_KEY": "dummy-secret-key",
-            "AWS_SESSION_TOKEN": "dummy-session-token",
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_CONFIG_FILE": os.devnull,
-            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_ENDPOINT_URL": url,
-        }.items():
-            patch.setenv(name, value)
-        for name in ("no_proxy", "NO_PROXY"):
-            patch.setenv(name, "127.0.0.1", prepend=",")
+    with sts.serve() as url, mock.patch.dict(os.environ, workspace.without_an_account(url), clear=True):
         yield url
 
 

@@ -1,5 +1,6 @@
 """The examples, and `cargo cfn` run on them."""
 
+import json
 import os
 import select
 import signal
@@ -7,6 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -36,6 +38,31 @@ class Example:
 
 
 EXAMPLES = [Example(manifest.parent.name) for manifest in sorted(ROOT.glob("examples/*/Cargo.toml"))]
+
+
+def without_an_account(endpoint_url: str) -> dict[str, str]:
+    """This process's environment, with AWS settings that lead only to `endpoint_url`."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    direct = {name: f"127.0.0.1,{os.environ.get(name, '')}" for name in ("no_proxy", "NO_PROXY")}
+    dummies = {
+        "AWS_ACCESS_KEY_ID": "dummy-key-id",
+        "AWS_SECRET_ACCESS_KEY": "dummy-secret-key",
+        "AWS_SESSION_TOKEN": "dummy-session-token",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": endpoint_url,
+    }
+    return kept | direct | dummies
+
+
+@cache
+def cli() -> Path:
+    """The `cargo-cfn` binary, for use outside the checkout."""
+    build = ["cargo", "build", "--package", "cargo-cfn", "--message-format=json-render-diagnostics"]
+    messages = map(json.loads, subprocess.check_output(build, cwd=ROOT).splitlines())
+    return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
 @contextmanager

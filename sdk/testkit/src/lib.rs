@@ -9,6 +9,7 @@
 //!
 //! Every server binds to loopback, and every child process ends when its owner is dropped.
 
+mod cargo_test;
 mod contexts;
 pub mod contract;
 pub mod crash;
@@ -24,6 +25,7 @@ mod package;
 mod process;
 pub mod report;
 mod rules;
+mod scenario;
 
 pub use contexts::{Contexts, Intent, Listing, RecordSummary};
 pub use driver::Driver;
@@ -34,3 +36,6 @@ pub use invoke_api::InvokeApi;
 pub use model::{key_of, with_identifier};
 pub use operation::{Operation, ProgressEvent, Request, Status, Step};
 pub use package::Package;
+pub use scenario::{Refusal, Scenario};
+#[doc(hidden)]
+pub use cargo_test::assert_check as __assert_check;
