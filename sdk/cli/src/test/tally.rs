@@ -87,7 +87,7 @@ impl Tally {
             Verdict::Skipped(reason) => (entry.verdict, entry.message) = (Standing::Skipped, Some(show(reason))),
             Verdict::Failed(failure) => {
                 let mut text = report::explain_as(host, name, report);
-                text.extend(replay.map(|replay| format!("\nreplay: {}", showable(host, replay))));
+                text.extend(replay.map(|replay| format!("\n  replay: {}", showable(host, replay))));
                 entry.verdict = Standing::Failed;
                 entry.message = Some(show(&failure.message));
                 entry.differences = failure.differences.iter().map(|change| Difference::new(host, change)).collect();
