@@ -67,6 +67,19 @@ fn from_java(source: &str) -> String {
                 rest = after;
                 name.to_lowercase()
             }
+            ('p' | 'P', Some((name, after))) => {
+                rest = after;
+                out += &format!("\\{escaped}{{{name}}}{}", hyphen_guard(in_class, rest));
+                continue;
+            }
+            ('u', _) if let Some((code, after)) = code_point(rest) => {
+                // Half of a surrogate pair can only be the end of a range; no text holds one.
+                let is_start = after.starts_with('-');
+                let code = char::from_u32(code).unwrap_or(if is_start { '\u{10000}' } else { '\u{10FFFF}' });
+                rest = after;
+                out += &format!("\\x{{{:X}}}", u32::from(code));
+                continue;
+            }
             // Rust reads these two as word boundaries.
             ('<' | '>', _) => {
                 out.push(escaped);
@@ -78,11 +91,26 @@ fn from_java(source: &str) -> String {
             }
         };
         let not = if escaped.is_uppercase() { "^" } else { "" };
-        out += &format!("[[:{not}{class}:]]");
-        // After a class a hyphen is a hyphen, not a range.
-        if in_class && rest.starts_with('-') {
-            out.push('\\');
-        }
+        out += &format!("[[:{not}{class}:]]{}", hyphen_guard(in_class, rest));
     }
     out
+}
+
+/// After a class, a hyphen is a hyphen and not a range.
+fn hyphen_guard(in_class: bool, rest: &str) -> &'static str {
+    if in_class && rest.starts_with('-') { "\\" } else { "" }
+}
+
+/// Reads the digits after `\u`, and a second escape with them if the two are a surrogate pair.
+fn code_point(text: &str) -> Option<(u32, &str)> {
+    fn unit(text: &str) -> Option<(u16, &str)> {
+        let (digits, rest) = text.split_at_checked(4)?;
+        Some((u16::from_str_radix(digits, 16).ok()?, rest))
+    }
+    let (first, rest) = unit(text)?;
+    let pair = rest.strip_prefix("\\u").and_then(unit).and_then(|(second, rest)| {
+        let decoded = char::decode_utf16([first, second]).next()?.ok()?;
+        (decoded.len_utf16() == 2).then_some((decoded.into(), rest))
+    });
+    Some(pair.unwrap_or((first.into(), rest)))
 }

@@ -113,6 +113,9 @@ fn patterns_mean_what_they_mean_to_cloudformation() {
         (r"^\p{Alnum}+\z", "é", false),
         (r"^[\p{L}\p{Z}\p{N}_.:/=+\-@]{1,256}$", "équipe 1", true),
         (r"^\<a\>$", "<a>", true),
+        (r"^[\p{L}\p{Z}-_]+$", "a-b c", true),
+        (r"^[\u0020-\uD7FF\uD800\uDC00-\uDBFF\uDFFF]+$", "a🙂", true),
+        (r"^[\u0020-\uD7FF\uD800-\uDBFF-\uDC00-\uDFFF]+$", "a🙂", true),
         ("b", "abc", true),
     ] {
         let read = read(json!({ "type": "string", "pattern": pattern }), json!(text));
