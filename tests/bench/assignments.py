@@ -44,7 +44,8 @@ def main() -> None:
     parser.add_argument("--accounts", type=int, default=500)
     size = parser.parse_args()
 
-    group = json.loads((ROOT / "examples/assignment-group/inputs/inputs_1_create.json").read_text())
+    sample = (ROOT / "examples/assignment-group/inputs/inputs_1_create.json").read_text()
+    group = json.loads(sample.replace("{{partition}}", "aws"))
     prefix = group["PermissionSets"][0].split("|")[-1][:-16]
     group["PermissionSets"] = [f"{prefix}{n:016}" for n in range(size.permission_sets)]
     group["Targets"][0]["TargetIds"] = [f"{n:012}" for n in range(size.accounts)]

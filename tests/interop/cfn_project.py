@@ -17,7 +17,12 @@ class CfnProject:
     def __init__(self, example: Example, folder: Path, sts_url: str) -> None:
         self._folder = folder
         self._sts_url = sts_url
-        shutil.copytree(example.inputs, folder / "inputs")
+        for file in shutil.copytree(example.inputs, folder / "inputs").iterdir():
+            # This version of the suite takes every placeholder for a stack export.
+            text = file.read_text()
+            for name, value in {"partition": "aws", "region": "us-east-1", "account": "123456789012"}.items():
+                text = text.replace("{{" + name + "}}", value)
+            file.write_text(text)
         self.schema = Path(shutil.copy(example.schema, folder))
         config = {
             "typeName": json.loads(self.schema.read_bytes())["typeName"],
