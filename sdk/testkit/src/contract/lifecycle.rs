@@ -107,9 +107,12 @@ pub(super) async fn create_from_read(trial: &mut Trial<'_>) -> Result<Verdict> {
     let mut model = trial.model_from(trial.by_id(Read, &id)).await?;
     trial.succeed(trial.by_id(Delete, &id)).await?;
     // Create may need the write-only values, which only the input has.
-    if schema.pointers(Trait::WriteOnly).iter().any(|pointer| !pointer.select(input).is_empty()) {
-        let read = std::mem::replace(&mut model, input.clone());
-        schema.complete(&mut model, read);
+    for pointer in schema.pointers(Trait::WriteOnly) {
+        // A list is taken whole, as Read may have reordered its items.
+        let holder = Pointer::new(pointer.segments().iter().take_while(|segment| *segment != "*"));
+        if let (Some(value), false) = (holder.select(input).first(), pointer.select(input).is_empty()) {
+            holder.set(&mut model, (*value).clone());
+        }
     }
     schema.strip(Trait::ReadOnly, &mut model);
     let complaint = "READ's result is no input for CREATE";

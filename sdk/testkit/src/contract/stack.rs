@@ -232,6 +232,9 @@ pub(super) async fn delete_with_properties(trial: &mut Trial<'_>) -> Result<Verd
 }
 
 pub(super) async fn delete_without_create(trial: &mut Trial<'_>) -> Result<Verdict> {
+    if trial.host().is_in_account() && key_of(trial.schema, &trial.inputs.create).is_none() {
+        return Ok(Skipped("the input has no identifier, so nothing shows that it matches no real resource".into()));
+    }
     trial.expect_absent().await?;
     trial.fail(Request { rollback: true, ..Request::new(Delete, trial.inputs.create.clone()) }, NotFound).await?;
     Ok(Passed)

@@ -3,6 +3,7 @@
 //! `$SCRIPT` is a folder. Line n of its `script` says what to do with event n, as moves between tabs, and the
 //! last line repeats. Each event is appended to `events`, and a port that is open while the process lives to
 //! `ports`. With `--listen PORT` it is a service that answers each call with the clock offset that it was sent.
+//! With `--relay ADDRESS` it asks that server for each event's moves, and keeps no files.
 
 use std::{
     collections::HashMap,
@@ -18,29 +19,48 @@ fn main() {
     match arguments.get(1).map(String::as_str) {
         Some("--describe") => print!("{}", read("description")),
         Some("--listen") => serve(&listen(&arguments[2])),
+        Some("--relay") => loop {
+            handle(|_, event| relay(&arguments[2], event));
+        },
         _ => {
             let _alive = listen("0");
             loop {
-                handle();
+                handle(from_script);
             }
         }
     }
 }
 
-fn handle() {
+fn from_script(context: &str, event: &str) -> String {
+    let (script, seen) = (read("script"), read("events").lines().count());
+    append("events", &format!("[{context},{event}]"));
+    script.lines().take(seen + 1).last().unwrap().into()
+}
+
+/// Tells the server which process this is, and whether the store has what the move `hint` puts there.
+fn relay(address: &str, event: &str) -> String {
+    let has_hint = store("GetItem", "Key").contains("Item");
+    send(address, "POST /", "", &format!("[{},{has_hint},{event}]", process::id())).unwrap().1
+}
+
+fn store(operation: &str, field: &str) -> String {
+    let body = format!(r#"{{"TableName":"cfn-resource-context","{field}":{{"pk":{{"S":"a"}},"sk":{{"S":"a"}}}}}}"#);
+    call("app/cfn-resource-context", operation, &body)
+}
+
+fn handle(moves: impl Fn(&str, &str) -> String) {
     let runtime = env::var("AWS_LAMBDA_RUNTIME_API").unwrap();
     let (headers, event) = send(&runtime, "GET /2018-06-01/runtime/invocation/next", "", "").unwrap();
-    let (script, seen) = (read("script"), read("events").lines().count());
-    append("events", &format!("[{},{event}]", headers["lambda-runtime-client-context"]));
     let invocation = format!("POST /2018-06-01/runtime/invocation/{}", headers["lambda-runtime-aws-request-id"]);
-    for step in script.lines().take(seen + 1).last().unwrap().split('\t') {
+    for step in moves(&headers["lambda-runtime-client-context"], &event).split('\t') {
         let (verb, text) = step.split_once(' ').unwrap_or((step, ""));
         match verb {
             "response" | "error" => drop(send(&runtime, &format!("{invocation}/{verb}"), "", text)),
             "say" => println!("{text}"),
             "env" => println!("{text}={}", env::var(text).unwrap_or_default()),
-            "call" => println!("{}", call("", "{}")),
-            "store" => println!("{}", call("app/cfn-resource-context", text)),
+            "call" => println!("{}", call("", "DescribeTimeToLive", "{}")),
+            "store" => println!("{}", call("app/cfn-resource-context", "DescribeTimeToLive", text)),
+            "hint" => drop(store("PutItem", "Item")),
             "hang" => loop {
                 thread::park();
             },
@@ -50,11 +70,11 @@ fn handle() {
     }
 }
 
-fn call(agent: &str, body: &str) -> String {
+fn call(agent: &str, operation: &str, body: &str) -> String {
     let headers = format!(
         "authorization: AWS4-HMAC-SHA256 Credential=KEY/20200101/us-east-1/dynamodb/aws4_request, \
          SignedHeaders=host, Signature=0\r\nx-amz-date: 20200101T000000Z\r\nx-amz-user-agent: {agent}\r\n\
-         content-type: application/x-amz-json-1.0\r\nx-amz-target: DynamoDB_20120810.DescribeTimeToLive\r\n"
+         content-type: application/x-amz-json-1.0\r\nx-amz-target: DynamoDB_20120810.{operation}\r\n"
     );
     let endpoint = env::var("AWS_ENDPOINT_URL").unwrap().replace("http://", "");
     send(&endpoint, "POST /", &headers, body).map_or("no answer".into(), |(_, body)| body)
