@@ -201,6 +201,10 @@ impl Host {
         for credentials in ["callerCredentials", "providerCredentials"] {
             secrets.add(&request_data[credentials]);
         }
+        let settings = request_data["typeConfiguration"].as_object().into_iter().flatten();
+        settings
+            .filter(|(name, value)| *name != "ContextTable" && !value.is_number())
+            .for_each(|(_, value)| secrets.add(value));
     }
 
     async fn invoke_on(&self, mut worker: Worker, action: Option<Action>, event: &Bytes) -> Result<Invocation> {
