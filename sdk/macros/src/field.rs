@@ -9,7 +9,7 @@ use serde_derive_internals::{
 use syn::{Error, GenericArgument, LitStr, PathArguments, Result, Type, meta::ParseNestedMeta, spanned::Spanned};
 
 /// The attributes that take no value.
-const FLAGS: [&str; 13] = [
+const FLAGS: [&str; 14] = [
     "primary_id",
     "minted",
     "read_only",
@@ -22,15 +22,19 @@ const FLAGS: [&str; 13] = [
     "json_text",
     "case_insensitive",
     "empty_is_absent",
+    "tags",
     "opaque",
 ];
-const WITH_VALUE: [&str; 3] = ["additional_id", "normalize", "transform"];
+const WITH_VALUE: [&str; 6] = ["additional_id", "normalize", "transform", "ignore_keys", "from_tag", "generated_name"];
 
 /// The attributes that become entries of the schema's pointer lists.
 pub(crate) const POINTER_FLAGS: [&str; 5] =
     ["read_only", "write_only", "create_only", "conditional_create_only", "deprecated"];
 
-const CONFLICTS: [(&str, &str, &str); 9] = [
+const CONFLICTS: [(&str, &str, &str); 12] = [
+    ("tags", "write_only", "tags are public"),
+    ("tags", "read_only", "a user sets tags"),
+    ("generated_name", "read_only", "a user may choose the name"),
     ("read_only", "write_only", "nobody could ever see the value"),
     ("read_only", "create_only", "a user cannot set a read-only property"),
     ("read_only", "conditional_create_only", "a user cannot set a read-only property"),
@@ -124,6 +128,22 @@ impl<'a> Field<'a> {
                 self.marks
                     .push(quote!(Mark::Meaning(Meaning::Normalized(|value| normalize_as::<#ty>(value, #function)))));
             }
+            "tags" => self.marks.push(quote!(Mark::Tags)),
+            "ignore_keys" => {
+                let prefix: LitStr = meta.value()?.parse()?;
+                self.marks.push(quote!(Mark::IgnoredKeys(#prefix)));
+            }
+            "from_tag" => {
+                let key: LitStr = meta.value()?.parse()?;
+                self.marks.push(quote!(Mark::FromTag(#key)));
+            }
+            "generated_name" => {
+                let literal: syn::LitInt = meta.value()?.parse()?;
+                let length = Some(literal.base10_parse::<usize>()?).filter(|length| *length >= 8);
+                let length =
+                    length.ok_or_else(|| Error::new(literal.span(), "a name needs 8 characters to be unique"))?;
+                self.marks.push(quote!(Mark::GeneratedName(#length)));
+            }
             "transform" => {
                 let expression: LitStr = meta.value()?.parse()?;
                 self.marks.push(quote!(Mark::Transform(#expression)));
@@ -141,6 +161,11 @@ impl<'a> Field<'a> {
         }
         if let (Some(span), false) = (self.attribute("minted"), self.has("primary_id")) {
             return Err(Error::new(span, "only a `primary_id` can be minted"));
+        }
+        if ["generated_name", "from_tag"].iter().any(|name| self.has(name))
+            && option_argument(&self.original.ty).is_none()
+        {
+            return Err(Error::new_spanned(&self.original.ty, "this property may be absent, so it is an `Option`"));
         }
         if self.is_read_only() && option_argument(&self.original.ty).is_none() {
             return Err(Error::new_spanned(

@@ -17,6 +17,7 @@ pub(crate) struct Root {
     type_name: Option<LitStr>,
     configuration: Option<Type>,
     permissions: [Vec<LitStr>; 5],
+    tag_permissions: Vec<LitStr>,
     timeouts: [Option<u32>; 5],
 }
 
@@ -42,7 +43,11 @@ impl Root {
             self.configuration = Some(meta.value()?.parse()?);
         } else if meta.path.is_ident("permissions") {
             meta.parse_nested_meta(|meta| {
-                let permissions = &mut self.permissions[handler(&meta)?];
+                let permissions = if meta.path.is_ident("tags") {
+                    &mut self.tag_permissions
+                } else {
+                    &mut self.permissions[handler(&meta)?]
+                };
                 permissions.extend(permission_list(&meta)?);
                 Ok(())
             })?;
@@ -88,7 +93,7 @@ impl Root {
                 timeout_minutes: ::core::option::Option::#timeout,
             })
         });
-        let type_name = &self.type_name;
+        let (type_name, tag_permissions) = (&self.type_name, &self.tag_permissions);
         let configuration = self.configuration.clone().unwrap_or_else(|| parse_quote!(()));
         Ok(quote! {
             #key_definition
@@ -102,6 +107,7 @@ impl Root {
                     identifier: ::cfn_resource::__private::IdentifierKind::#kind,
                     identifiers: &[#(#identifiers),*],
                     handlers: [#(#handlers),*],
+                    tag_permissions: &[#(#tag_permissions),*],
                 };
             }
         })

@@ -13,7 +13,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Error, ErrorCode, Key, Model, Resource, Result,
+    Changes, Error, ErrorCode, Key, Model, Resource, Result, TagPlan,
     call::Call,
     context::{
         Stored,
@@ -144,6 +144,8 @@ impl<R: Resource> ReadCx<R> {
 pub struct Cx<R: Resource> {
     pub(crate) read: ReadCx<R>,
     pub(crate) callback: Option<R::Callback>,
+    pub(crate) changes: Changes,
+    pub(crate) tags: TagPlan,
     pub(crate) record: Option<Held<Record>>,
     pub(crate) attempt: Option<Held<Attempt>>,
     pub(crate) peers: BTreeMap<String, Held<Peers>>,
@@ -156,8 +158,18 @@ impl<R: Resource> Cx<R> {
         self.callback.as_ref()
     }
 
-    /// Reports the identifier that the service assigned. From here on a failure carries it, so rollback can delete
-    /// the resource.
+    /// In `update`, what differs between `have` and `want`. Empty in other handlers.
+    pub fn changes(&self) -> &Changes {
+        &self.changes
+    }
+
+    /// In `create` and `update`, the tags to set and remove: the stack's and the resource's, less what is in place.
+    pub fn tags(&self) -> &TagPlan {
+        &self.tags
+    }
+
+    /// Reports that the resource now exists, and its identifier. From here on a failure carries it, so rollback can
+    /// delete the resource.
     pub fn created(&mut self, key: Key<R>) {
         let id = key.to_identifier();
         if id.is_primary() && self.call.schema().identify(&self.call.schema().model_of(&id)).is_some() {

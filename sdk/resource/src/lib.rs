@@ -53,9 +53,13 @@
 //! - `aws`: `cx.aws()` configures any AWS client, and `?` turns its errors into the right code.
 //! - `dynamodb`: keeps a [`Context`] in DynamoDB. Implies `aws`.
 
+// The derive names this crate, and is used inside it.
+extern crate self as cfn_resource;
+
 #[cfg(feature = "aws")]
 mod aws;
 mod call;
+mod changes;
 mod context;
 mod cx;
 mod error;
@@ -65,10 +69,12 @@ mod model;
 mod page;
 mod provider;
 mod resource;
+mod tags;
 mod wire;
 
 pub use cfn_resource_macros::Model;
-pub use cfn_resource_schema::{Action, ErrorCode, SchemaError};
+pub use cfn_resource_schema::{Action, Change, ErrorCode, Path, SchemaError, Step};
+pub use changes::Changes;
 pub use context::{Context, KnownNames, Role, store};
 pub use cx::{Cx, ReadCx};
 pub use error::{Error, Found, Result};
@@ -77,6 +83,7 @@ pub use model::{Model, Property};
 pub use page::{Cursor, Page};
 pub use provider::{Invocation, Provider};
 pub use resource::{Key, Progress, Resource};
+pub use tags::{Tag, TagPlan};
 
 /// What a resource type's source file needs.
 pub mod prelude {
@@ -86,7 +93,8 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::{
-        Context, Cursor, Cx, Error, ErrorCode, Found, KnownNames, Model, Page, Progress, ReadCx, Resource, Result, Role,
+        Context, Cursor, Cx, Error, ErrorCode, Found, KnownNames, Model, Page, Progress, ReadCx, Resource, Result,
+        Role, Tag,
     };
 }
 

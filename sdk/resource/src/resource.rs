@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Context, Cursor, Cx, Error, Model, Page, ReadCx, Result};
+use crate::{Change, Context, Cursor, Cx, Error, Model, Page, ReadCx, Result};
 
 /// The key of a resource's model: `QueueKey` for a model `Queue`.
 pub type Key<R> = <<R as Resource>::Model as Model>::Key;
@@ -33,6 +33,10 @@ pub trait Resource: Sized {
     /// An interrupted Create is then finished by `create` and not by `update`, and a type without a context leaves
     /// it to the service to refuse an additional identifier that is taken.
     const CREATE_IS_IDEMPOTENT: bool = false;
+
+    /// Set this to let Create take on a resource that exists already and is just what was asked for. Needs a
+    /// [hint](crate::Role::Hint) context. Delete and rollback then release such a resource, and never delete it.
+    const ADOPTS: bool = false;
 
     /// How long a resource that is not [pending](ReadCx::pending) may differ from what was asked before the
     /// operation fails.
@@ -72,6 +76,20 @@ pub trait Resource: Sized {
     #[allow(unused_variables)]
     fn list(&self, cx: &ReadCx<Self>, page: Option<Cursor>) -> impl Future<Output = Result<Page<Self>>> {
         NotWritten(std::marker::PhantomData)
+    }
+
+    /// Whether `change`, to a `conditional_create_only` property, can be made to `have` in place. This is asked
+    /// before `update` has had any effect, and `false` answers `NotUpdatable`.
+    #[allow(unused_variables)]
+    async fn can_update(&self, cx: &ReadCx<Self>, have: &Self::Model, change: &Change) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Whether `found` has the write-only values of `want`, by a fingerprint say. `None`, for no way to tell, keeps
+    /// a Create that has such a value from [adopting](Self::ADOPTS) it.
+    #[allow(unused_variables)]
+    async fn has_secrets(&self, cx: &ReadCx<Self>, want: &Self::Model, found: &Self::Model) -> Result<Option<bool>> {
+        Ok(None)
     }
 
     /// Saves a context that owns what `existing` describes, changing nothing in the service. `cargo cfn context put`

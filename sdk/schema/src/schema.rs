@@ -270,6 +270,13 @@ impl Schema {
         Comparison::fulfilment(&self.nodes).run(self.root, &self.not_repeated, asked, observed)
     }
 
+    /// As [`Self::unmet`], seen as work to do: `old` is what was observed, and `new` what was asked.
+    pub fn to_do(&self, observed: &Value, asked: &Value) -> Vec<Change> {
+        let unmet =
+            Comparison::fulfilment(&self.nodes).by_old_index().run(self.root, &self.not_repeated, asked, observed);
+        unmet.into_iter().map(|Change { path, old, new }| Change { path, old: new, new: old }).collect()
+    }
+
     /// The first of `changes` that touches a property with this trait, with that property's pointer.
     pub fn touching<'c>(&self, kind: Trait, changes: &'c [Change]) -> Option<(&Pointer, &'c Change)> {
         let touched =

@@ -27,6 +27,8 @@ pub mod report;
 mod rules;
 mod scenario;
 
+#[doc(hidden)]
+pub use cargo_test::assert_check as __assert_check;
 pub use contexts::{Contexts, Intent, Listing, RecordSummary};
 pub use driver::Driver;
 pub use handler::{ContextKind, Handler, IdentifierKind};
@@ -37,5 +39,3 @@ pub use model::{key_of, with_identifier};
 pub use operation::{Operation, ProgressEvent, Request, Status, Step};
 pub use package::Package;
 pub use scenario::{Refusal, Scenario};
-#[doc(hidden)]
-pub use cargo_test::assert_check as __assert_check;

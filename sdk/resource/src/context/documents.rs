@@ -34,6 +34,8 @@ pub(crate) enum Standing {
     Live,
     /// Seen to be gone: a tombstone.
     Gone,
+    /// Adopted and then let go. It still stands, and reads as deleted.
+    Released,
 }
 
 /// One resource, under its primary identifier.
@@ -50,6 +52,9 @@ pub(crate) struct Record {
     /// The hashed token of the Create that made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) created_by: Option<String>,
+    /// That Create found it, and did not make it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) adopted: bool,
     /// The latest moment at which an operation can have changed it. A record that only Read or List wrote has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) changed: Option<u64>,
@@ -92,7 +97,16 @@ pub(crate) enum Turn<'r> {
 impl Record {
     pub(crate) fn new(id: &Identifier, standing: Standing) -> Self {
         let id = id.parts.clone();
-        Self { id, standing, names: vec![], context: None, created_by: None, changed: None, operations: vec![] }
+        Self {
+            id,
+            standing,
+            names: vec![],
+            context: None,
+            created_by: None,
+            adopted: false,
+            changed: None,
+            operations: vec![],
+        }
     }
 
     pub(crate) fn identifier(&self) -> Identifier {
@@ -101,6 +115,10 @@ impl Record {
 
     pub(crate) fn is_live(&self) -> bool {
         self.standing == Standing::Live
+    }
+
+    pub(crate) fn is_released(&self) -> bool {
+        self.standing == Standing::Released
     }
 
     pub(crate) fn turn(&self, token: &str) -> Turn<'_> {
@@ -130,13 +148,17 @@ impl Record {
 
     /// Keeps the names: a tombstone is checked under them, as some services give out an ID again.
     pub(crate) fn bury(&mut self) {
-        self.standing = Standing::Gone;
+        if !self.is_released() {
+            self.standing = Standing::Gone;
+        }
         self.context = None;
     }
 
     /// Notes the names that the resource was seen under, and keeps the others as possible.
     pub(crate) fn seen_as(&mut self, names: Vec<Value>) {
-        self.standing = Standing::Live;
+        if !self.is_released() {
+            self.standing = Standing::Live;
+        }
         let older = std::mem::replace(&mut self.names, names);
         self.may_become(older);
     }

@@ -25,7 +25,10 @@ pub(super) fn names<R: Resource>(call: &Call<R>, model: &Value) -> Vec<Identifie
 }
 
 fn key<R: Resource>(call: &Call<R>, name: &Identifier) -> String {
-    call.schema().model_of(name).to_string()
+    // Another crate in the build may have made JSON objects keep their order.
+    let mut model = call.schema().model_of(name);
+    model.sort_all_objects();
+    model.to_string()
 }
 
 #[derive(Default)]
@@ -82,6 +85,10 @@ impl Claims {
     pub(super) fn intent(&self, token: &str) -> Option<u64> {
         let mut intents = self.held.iter().filter_map(|(held, _)| held.value.intent.as_ref());
         intents.find(|intent| intent.token == token).map(|intent| intent.at)
+    }
+
+    pub(super) fn has_foreign_intent(&self, token: &str) -> bool {
+        self.held.iter().filter_map(|(held, _)| held.value.intent.as_ref()).any(|intent| intent.token != token)
     }
 
     /// Replaces any other Create's intent: the names are free, so that one made nothing.

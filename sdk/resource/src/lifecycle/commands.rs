@@ -185,7 +185,7 @@ async fn record<R: Resource>(operation: &mut Operation<R>) -> Result<Step> {
     operation.begin_on_record(&existing).await?;
     let id = operation.record.as_ref().ok_or_else(busy)?.value.identifier();
     let existing = operation.want()?;
-    operation.act(async |resource, cx| resource.record(cx, &existing).await.map(|()| Progress::Done)).await?;
+    operation.act(None, async |resource, cx| resource.record(cx, &existing).await.map(|()| Progress::Done)).await?;
     let seen = operation.observe(&id, Reach::Everywhere).await?.ok_or_else(|| operation.call.not_found(&id))?;
     match &operation.unmet(&seen.json)[..] {
         [] => Ok(Step::Done(Some(seen.json))),

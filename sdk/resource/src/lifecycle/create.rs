@@ -5,7 +5,7 @@ use std::{rc::Rc, time::Duration};
 use cfn_resource_schema::{Action, Identifier, Trait};
 
 use super::{
-    claims, minting,
+    claims, generated_name, minting,
     observe::{Reach, Seen, observe, observe_name},
     operation::{Operation, Step},
 };
@@ -23,6 +23,11 @@ use crate::{
 
 impl<R: Resource> Operation<R> {
     pub(super) async fn create(&mut self) -> Result<Step> {
+        for (pointer, length) in &self.call.definition.generated_names {
+            if self.input.is_object() && pointer.select(&self.input).is_empty() {
+                pointer.set(&mut self.input, generated_name(&self.call.request, &self.call.token, *length).into());
+            }
+        }
         let want = match self.validate_input().and_then(|()| self.want()) {
             Ok(want) => want,
             // The rollback of an invalid Create must be recognised too.
@@ -46,7 +51,7 @@ impl<R: Resource> Operation<R> {
             return Ok(step);
         }
         let waiting = match self.state.phase {
-            Phase::Recover if !R::CREATE_IS_IDEMPOTENT => self.finish_by_update(&id).await?,
+            Phase::Recover if !R::CREATE_IS_IDEMPOTENT || self.is_adopted() => self.finish_by_update(&id).await?,
             Phase::Act | Phase::Recover => {
                 let want = self.want()?;
                 self.call_create(&want).await?
@@ -59,8 +64,12 @@ impl<R: Resource> Operation<R> {
         }
     }
 
+    fn is_adopted(&self) -> bool {
+        self.record.as_ref().is_some_and(|record| record.value.adopted)
+    }
+
     async fn call_create(&mut self, want: &R::Model) -> Result<Option<Step>> {
-        let progress = self.act(async |resource, cx| resource.create(cx, want).await).await;
+        let progress = self.act(None, async |resource, cx| resource.create(cx, want).await).await;
         // What is missing is something that the input refers to.
         progress.map_err(|error| error.not_found_as(ErrorCode::InvalidRequest))
     }
@@ -122,7 +131,17 @@ impl<R: Resource> Operation<R> {
         let intent = self.claims.intent(&call.token);
         if let Some((name, seen)) = self.look().await? {
             if !self.is_ours(want, &seen, intent).await? {
-                return Err(self.turn_away(&name));
+                if !R::ADOPTS {
+                    return Err(self.turn_away(&name));
+                }
+                if let Some(obstacle) = self.obstacle_to_adoption(want, &seen).await? {
+                    let refusal = self.turn_away(&name);
+                    return Err(Error::new(
+                        refusal.code,
+                        format!("{refusal}. It cannot be adopted: {obstacle}", refusal = refusal.message),
+                    ));
+                }
+                self.state.adopting = true;
             }
             return Ok(self.own(seen.id, phase).await?.or(announce));
         }
@@ -185,7 +204,7 @@ impl<R: Resource> Operation<R> {
         Ok(None)
     }
 
-    async fn peek(&self, id: &Identifier) -> Result<Option<Record>> {
+    pub(super) async fn peek(&self, id: &Identifier) -> Result<Option<Record>> {
         let Some(ledger) = &self.call.ledger else { return Ok(None) };
         Ok(ledger.get(&id.unambiguous()).await?.value)
     }
@@ -331,6 +350,7 @@ impl<R: Resource> Operation<R> {
     async fn finish_by_update(&mut self, id: &Identifier) -> Result<Option<Step>> {
         let seen = self.observe(id, Reach::KnownNames).await?;
         match seen {
+            Some(seen) if self.is_adopted() && self.tag_plan(Some(&seen.json)).is_empty() => Ok(None),
             Some(seen) if has_update::<R>() && (!seen.is_pending || self.state.callback.is_some()) => {
                 self.call_update(&seen).await
             }

@@ -9,7 +9,11 @@ use super::{
     observe::{Reach, observe_name},
     operation::{Operation, Step, backoff, elapsed},
 };
-use crate::{ErrorCode, Resource, Result, Role, context::documents::Attempt, wire::state::Phase};
+use crate::{
+    ErrorCode, Resource, Result, Role,
+    context::documents::{Attempt, Standing},
+    wire::state::Phase,
+};
 
 impl<R: Resource> Operation<R> {
     pub(super) async fn delete(&mut self) -> Result<Step> {
@@ -24,12 +28,18 @@ impl<R: Resource> Operation<R> {
         if let Some(step) = self.take_turn(&id).await? {
             return Ok(step);
         }
+        if let Some(record) =
+            self.record.as_mut().map(|record| &mut record.value).filter(|it| it.adopted && it.is_live())
+        {
+            record.standing = Standing::Released;
+            return Ok(Step::Done(None));
+        }
         if self.state.phase != Phase::Settle {
             let Some(have) = self.have(&id).await? else {
                 return if self.state.phase == Phase::Begin { Err(self.gone(&id)) } else { Ok(self.deleted()) };
             };
             self.state.phase = Phase::Act;
-            match self.act(async |resource, cx| resource.delete(cx, &have.model).await).await {
+            match self.act(None, async |resource, cx| resource.delete(cx, &have.model).await).await {
                 Ok(Some(step)) => return Ok(step),
                 Ok(None) => {}
                 Err(error) if error.code == ErrorCode::NotFound => {

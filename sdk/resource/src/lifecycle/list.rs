@@ -2,11 +2,14 @@
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use cfn_resource_schema::{Action, Identifier, Trait};
-use futures_util::{StreamExt, future::ready, stream};
+use cfn_resource_schema::{Action, Identifier};
+use futures_util::{StreamExt, TryStreamExt, future::ready, stream};
 use serde_json::Value;
 
-use super::read::remember;
+use super::{
+    adopt,
+    read::{present, remember},
+};
 use crate::{
     Cursor, Error, ErrorCode, Page, ReadCx, Resource, Result, Role,
     call::{Call, guard},
@@ -32,8 +35,14 @@ pub(super) async fn list<R: Resource>(call: &Rc<Call<R>>) -> Result<Response> {
         let resource_models = live.map(|(_, record)| schema.model_of(&record.identifier())).collect();
         return Ok(Response::Page { resource_models, next_token });
     }
-    let (page, mut resource_models) = fetch(call, cursor.map(Cursor)).await?;
-    resource_models.iter_mut().for_each(|model| schema.strip(Trait::WriteOnly, model));
+    let (page, items) = fetch(call, cursor.map(Cursor)).await?;
+    let shown = items.into_iter().map(async |mut item| {
+        let Some(id) = schema.identify(&item) else { return Ok(None) };
+        present(call, &mut item);
+        adopt::is_released(call, &id).await.map(|is_released| (!is_released).then_some(item))
+    });
+    let resource_models =
+        stream::iter(shown).buffered(CONCURRENCY).try_filter_map(|item| ready(Ok(item))).try_collect().await?;
     Ok(Response::Page { resource_models, next_token: page.next.map(String::from) })
 }
 

@@ -1,5 +1,6 @@
 //! Keeps CloudFormation's contract around an author's handlers. `docs/guarantees.md` explains the order of writes.
 
+mod adopt;
 mod claims;
 mod commands;
 mod create;

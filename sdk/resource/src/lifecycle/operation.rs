@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::claims::Claims;
 use crate::{
-    Cx, Error, ErrorCode, Progress, ReadCx, Resource, Result,
+    Changes, Cx, Error, ErrorCode, Progress, ReadCx, Resource, Result, TagPlan,
     call::{Call, guard, millis},
     context::{
         documents::{Attempt, Outcome, Peers, Record},
@@ -81,6 +81,7 @@ impl<R: Resource> Operation<R> {
         let schema = self.call.schema();
         schema.strip(Trait::ReadOnly, &mut self.input);
         schema.validate_input(&self.input).map_err(|violation| Error::invalid(format!("the property {violation}")))?;
+        self.call.definition.tagging.iter().try_for_each(|tagging| tagging.validate(&self.input))?;
         if !self.call.definition.may_drop_input {
             return Ok(());
         }
@@ -106,9 +107,11 @@ impl<R: Resource> Operation<R> {
         from_json(&self.input, ErrorCode::InvalidRequest)
     }
 
-    /// Calls a Create, Update or Delete handler. Returns the wait that it asked for, or moves on to settling.
+    /// Calls a Create, Update or Delete handler; `have` is what an Update changes. Returns the wait that it asked
+    /// for, or moves on to settling.
     pub(super) async fn act(
         &mut self,
+        have: Option<&Value>,
         handler: impl AsyncFnOnce(&R, &mut Cx<R>) -> Result<Progress<R>>,
     ) -> Result<Option<Step>> {
         let of_record = self.record.as_ref().map(|record| &record.value.context);
@@ -117,9 +120,14 @@ impl<R: Resource> Operation<R> {
         let callback = self.state.callback.as_deref().map(serde_json::from_str).transpose();
         let callback = callback
             .map_err(|_| Error::internal("the callback context is from another version of this resource type"))?;
+        let all = have.map(|have| self.to_do(have)).unwrap_or_default();
+        let changes = Changes { all, definition: Rc::clone(&self.call.definition) };
+        let tags = if self.action() == Action::Delete { TagPlan::default() } else { self.tag_plan(have) };
         let mut cx = Cx {
             read,
             callback,
+            changes,
+            tags,
             record: self.record.take(),
             attempt: self.attempt.take(),
             peers: std::mem::take(&mut self.peers),
@@ -225,7 +233,11 @@ impl<R: Resource> Operation<R> {
             Step::Refuse(error) => Err(error),
             Step::Done(_) if self.action() == Action::Delete => Ok(Response::Success { resource_model: None }),
             Step::Done(seen) => {
-                seen.into_iter().for_each(|seen| schema.complete(&mut self.input, seen));
+                if let Some(mut seen) = seen {
+                    // The answer repeats the resource's own tags, without the stack's or anyone else's.
+                    self.call.definition.tagging.iter().for_each(|tagging| tagging.strip(&mut seen));
+                    schema.complete(&mut self.input, seen);
+                }
                 schema.strip(Trait::WriteOnly, &mut self.input);
                 Ok(Response::Success { resource_model: Some(self.input) })
             }

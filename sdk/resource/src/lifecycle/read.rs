@@ -5,7 +5,10 @@ use std::rc::Rc;
 use cfn_resource_schema::{Identifier, Trait};
 use serde_json::Value;
 
-use super::observe::{Reach, observe, observe_name};
+use super::{
+    adopt,
+    observe::{Reach, observe, observe_name},
+};
 use crate::{
     Resource, Result, Role,
     call::{Call, guard},
@@ -31,9 +34,22 @@ pub(super) async fn read<R: Resource>(call: &Rc<Call<R>>, input: &Value) -> Resu
         observe_name(call, &asked).await?
     };
     let mut seen = seen.ok_or_else(|| call.not_found(&asked))?;
+    let is_released = match &record {
+        Some(read) => read.value.as_ref().is_some_and(Record::is_released),
+        None => adopt::is_released(call, &seen.id).await?,
+    };
+    if is_released {
+        return Err(call.not_found(&asked));
+    }
     remember(call, &seen.id, &seen.json, seen.hint, record).await;
-    schema.strip(Trait::WriteOnly, &mut seen.json);
+    present(call, &mut seen.json);
     Ok(Response::Success { resource_model: Some(seen.json) })
+}
+
+/// Makes what a handler read fit to show.
+pub(super) fn present<R: Resource>(call: &Call<R>, model: &mut Value) {
+    call.schema().strip(Trait::WriteOnly, model);
+    call.definition.tagging.iter().for_each(|tagging| tagging.present(call.schema(), &call.request.data, model));
 }
 
 /// Best effort: a hint that is not stored costs only a search. Says whether the store is answering.

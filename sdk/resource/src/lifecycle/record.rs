@@ -45,9 +45,14 @@ impl<R: Resource> Operation<R> {
             Stored::open::<R::Context>(record.context.as_ref())?;
             if self.state.unbound && record.created_by.as_ref() != Some(&call.token) {
                 let context = self.attempt.as_ref().and_then(|attempt| attempt.value.context.clone());
-                let created_by = Some(call.token.clone());
-                record =
-                    Record { context, created_by, operations: record.operations, ..Record::new(id, Standing::Live) };
+                let (created_by, adopted) = (Some(call.token.clone()), self.state.adopting);
+                record = Record {
+                    context,
+                    created_by,
+                    adopted,
+                    operations: record.operations,
+                    ..Record::new(id, Standing::Live)
+                };
             }
             // Both names are on record before a rename, so a crash at any point leaves the resource reachable.
             record.may_become(names.clone());
@@ -96,6 +101,9 @@ impl<R: Resource> Operation<R> {
         {
             let model = from_json(json, ErrorCode::InternalFailure)?;
             return Ok(Some(Seen { id: id.clone(), model, json: json.clone(), is_pending: false, hint: None }));
+        }
+        if self.is_released() {
+            return Ok(None);
         }
         let seen = self.observe(id, Reach::Everywhere).await?;
         if let (Some(seen), Some(record), Phase::Begin) = (&seen, &self.record, self.state.phase) {

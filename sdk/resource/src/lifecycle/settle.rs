@@ -7,14 +7,14 @@ use super::{
     observe::{Reach, Seen},
     operation::{Operation, Step, backoff, elapsed},
 };
-use crate::{Error, ErrorCode, Resource, Result};
+use crate::{Error, ErrorCode, Resource, Result, TagPlan};
 
 const PATHS_NAMED: usize = 10;
 
 impl<R: Resource> Operation<R> {
     pub(super) async fn settle(&mut self, id: &Identifier) -> Result<Step> {
         match self.observe(id, Reach::KnownNames).await? {
-            Some(seen) if !seen.is_pending && self.unmet(&seen.json).is_empty() => {
+            Some(seen) if !seen.is_pending && self.shortfall(&seen.json).is_none() => {
                 if let Some(record) = &mut self.record {
                     record.value.names = self.call.names_of(&seen.json);
                 }
@@ -33,8 +33,27 @@ impl<R: Resource> Operation<R> {
         {
             unmet = self.call.schema().unmet(&understood, observed);
         }
-        unmet.retain(|change| !self.call.definition.unsettled.iter().any(|pointer| change.touches(pointer)));
+        unmet.retain(|change| self.can_tell(change));
         unmet
+    }
+
+    /// Whether a difference between the input and a Read means anything at this path.
+    pub(super) fn can_tell(&self, change: &Change) -> bool {
+        let definition = &self.call.definition;
+        !definition.unsettled.iter().any(|pointer| pointer.covers(&change.path)) && !definition.is_about_tags(change)
+    }
+
+    pub(super) fn tag_plan(&self, have: Option<&Value>) -> TagPlan {
+        let tagging = self.call.definition.tagging.as_ref();
+        tagging.map(|tagging| tagging.plan(&self.call.request.data, &self.input, have)).unwrap_or_default()
+    }
+
+    /// What `observed` still lacks, for a message.
+    fn shortfall(&self, observed: &Value) -> Option<String> {
+        let (unmet, plan) = (self.unmet(observed), self.tag_plan(Some(observed)));
+        let tags = plan.set.keys().chain(&plan.remove).take(PATHS_NAMED).map(|key| format!("the tag {key}"));
+        let all: Vec<String> = (!unmet.is_empty()).then(|| paths(&unmet)).into_iter().chain(tags).collect();
+        (!all.is_empty()).then(|| all.join(", "))
     }
 
     /// A pending resource gets the operation's whole timeout. One that claims to be ready, or is not there, does not.
@@ -46,7 +65,10 @@ impl<R: Resource> Operation<R> {
                 self.state.differing_since = None;
                 return Ok(Step::Wait(delay, "the resource was still pending".into()));
             }
-            Some(seen) => format!("the resource differs from what was asked at {}", paths(&self.unmet(&seen.json))),
+            Some(seen) => format!(
+                "the resource differs from what was asked at {}",
+                self.shortfall(&seen.json).unwrap_or_default()
+            ),
             None => "the service does not show the resource".into(),
         };
         match R::SETTLE_WITHIN.saturating_sub(elapsed(&mut self.state.differing_since, now)) {

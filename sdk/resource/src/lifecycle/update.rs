@@ -1,13 +1,15 @@
 //! Update: never creates, never changes what is create-only, and confirms its work.
 
-use cfn_resource_schema::{Change, Trait};
+use std::collections::HashSet;
+
+use cfn_resource_schema::{Change, Step as PathStep, Trait};
 use serde_json::Value;
 
 use super::{
     observe::{Reach, Seen},
     operation::{Operation, Step},
 };
-use crate::{Error, ErrorCode, Resource, Result, resource::has_update, wire::state::Phase};
+use crate::{Error, ErrorCode, ReadCx, Resource, Result, call::guard, resource::has_update, wire::state::Phase};
 
 impl<R: Resource> Operation<R> {
     pub(super) async fn update(&mut self) -> Result<Step> {
@@ -33,8 +35,14 @@ impl<R: Resource> Operation<R> {
         }
         if self.state.phase != Phase::Settle {
             let Some(have) = self.have(&id).await? else { return Err(self.gone(&id)) };
+            for (pointer, _) in &self.call.definition.generated_names {
+                if let (None, Some(name)) = (pointer.select(&self.input).pop(), pointer.select(&have.json).pop()) {
+                    pointer.set(&mut self.input, name.clone());
+                }
+            }
             if self.state.phase == Phase::Begin {
                 self.refuse_replacement(&have.json)?;
+                self.ask_about_conditional_changes(&have).await?;
                 self.state.phase = Phase::Act;
             }
             if let Some(step) = self.call_update(&have).await? {
@@ -46,7 +54,7 @@ impl<R: Resource> Operation<R> {
 
     pub(super) async fn call_update(&mut self, have: &Seen<R>) -> Result<Option<Step>> {
         let want = self.want()?;
-        match self.act(async |resource, cx| resource.update(cx, &have.model, &want).await).await {
+        match self.act(Some(&have.json), async |resource, cx| resource.update(cx, &have.model, &want).await).await {
             // Either the resource is gone, or something that the input refers to is.
             Err(error) if error.code == ErrorCode::NotFound => match self.observe(&have.id, Reach::Everywhere).await? {
                 None => Err(self.gone(&have.id)),
@@ -65,6 +73,53 @@ impl<R: Resource> Operation<R> {
         &self.call.request.data.previous_resource_properties
     }
 
+    /// What differs from `have` now, and what only the templates can tell: removals, secrets and transformed values.
+    pub(super) fn to_do(&self, have: &Value) -> Vec<Change> {
+        let schema = self.call.schema();
+        let want = self.understood().unwrap_or_else(|_| self.input.clone());
+        let mut changes = schema.to_do(have, &want);
+        changes.retain(|change| self.can_tell(change));
+        let known: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+
+        // An interrupted Create may have set none of its secrets.
+        let mut previous = if self.previous().is_object() { self.previous() } else { &want }.clone();
+        if !self.previous().is_object() {
+            schema.strip(Trait::WriteOnly, &mut previous);
+        }
+        let is_news = |change: &Change| {
+            let path = change.path.to_string();
+            let is_in_list = change.path.steps().iter().any(|step| matches!(step, PathStep::Index(_)));
+            // Whole items of a list are accounted for above.
+            let is_property = matches!(change.path.steps().last(), Some(PathStep::Key(_)));
+            let is_removal = change.new.is_none() && is_property && (is_in_list || have.pointer(&path).is_some());
+            let is_secret =
+                schema.pointers(Trait::WriteOnly).iter().any(|pointer| is_property && change.touches(pointer));
+            !known.contains(&change.path)
+                && !self.call.definition.is_about_tags(change)
+                && (is_removal || is_secret || !self.can_tell(change))
+        };
+        changes.extend(schema.changes(&previous, &want).into_iter().filter(is_news));
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes
+    }
+
+    async fn ask_about_conditional_changes(&self, have: &Seen<R>) -> Result<()> {
+        let (call, pointers) = (&self.call, self.call.schema().pointers(Trait::ConditionalCreateOnly));
+        if pointers.is_empty() {
+            return Ok(());
+        }
+        let cx = ReadCx::new(call, self.record.as_ref().and_then(|record| record.value.context.as_ref()))?;
+        for change in
+            self.to_do(&have.json).iter().filter(|change| pointers.iter().any(|pointer| change.touches(pointer)))
+        {
+            let answer = guard(call.deadlines.looking, call.resource.can_update(&cx, &have.model, change)).await;
+            if !answer.map_err(|error| error.not_found_as(ErrorCode::GeneralServiceException))? {
+                return Err(not_updatable(change.path.to_string()));
+            }
+        }
+        Ok(())
+    }
+
     fn refuse_replacement(&self, have: &Value) -> Result<()> {
         let schema = self.call.schema();
         if schema.pointers(Trait::CreateOnly).is_empty() {
@@ -77,7 +132,7 @@ impl<R: Resource> Operation<R> {
             let is_secret =
                 |change: &Change| schema.pointers(Trait::WriteOnly).iter().any(|pointer| pointer.covers(&change.path));
             let is_real = |change: &Change| match (&change.old, &change.new) {
-                (Some(_), Some(_)) => is_secret(change),
+                (Some(_), Some(_)) => is_secret(change) || !self.can_tell(change),
                 (Some(_), None) => in_stack,
                 (None, _) => in_stack && is_secret(change),
             };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cfn_resource_schema::{Action, Meaning, Pointer, Schema, SchemaError, Trait};
+use cfn_resource_schema::{Action, Change, Meaning, Pointer, Schema, SchemaError, Trait};
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
@@ -15,6 +15,7 @@ use crate::{
     Context, Resource, Role,
     context::{self, TABLE_SETTING},
     resource::{has_list, has_update},
+    tags::Tagging,
 };
 
 pub(crate) struct Definition {
@@ -27,6 +28,9 @@ pub(crate) struct Definition {
     pub(crate) unsettled: Vec<Pointer>,
     /// Whether the model has an enum with data or a flattened field.
     pub(crate) may_drop_input: bool,
+    pub(crate) tagging: Option<Tagging>,
+    /// Each with its greatest length.
+    pub(crate) generated_names: Vec<(Pointer, usize)>,
     meanings: Vec<(Pointer, Meaning)>,
 }
 
@@ -35,6 +39,11 @@ impl Definition {
         let declaration = &R::Model::DECLARATION;
         let role = R::Context::ROLE;
         check_roles(declaration, role)?;
+        if R::ADOPTS && role != Role::Hint {
+            return Err(SchemaError::new(
+                "adoption is kept on record, so it needs a hint context such as `KnownNames`",
+            ));
+        }
         let marks = Marks::of::<R::Model>();
         if let Some(pointer) = &marks.endless {
             return Err(SchemaError::new(format!(
@@ -53,6 +62,25 @@ impl Definition {
         };
         document["handlers"] = handlers(declaration, role, written)?;
         let meanings = apply_marks(&mut document, &marks)?;
+        let tagging = tagging(&marks)?;
+        if let Some(Tagging { property, .. }) = &tagging {
+            let is_create_only =
+                marked(&marks, |mark| matches!(mark, Mark::Trait(Trait::CreateOnly))).contains(property);
+            document["tagging"] = json!({
+                "taggable": true,
+                "tagOnCreate": true,
+                "tagUpdatable": has_update::<R>() && !is_create_only,
+                "cloudFormationSystemTags": false,
+                "tagProperty": property.to_string(),
+                "permissions": declaration.tag_permissions,
+            });
+        }
+        let generated_names = marks.found.iter().filter_map(|(pointer, mark)| match mark {
+            Mark::GeneratedName(length) => Some((pointer.clone(), *length)),
+            _ => None,
+        });
+        let generated_names: Vec<(Pointer, usize)> = generated_names.collect();
+        generated_names.iter().try_for_each(|(pointer, _)| check_single(pointer))?;
 
         let mut schema = Schema::new(document)?;
         if let Some((pointer, _)) = marks.found.iter().find(|(pointer, _)| !schema.resolves(pointer)) {
@@ -69,10 +97,17 @@ impl Definition {
             identifier: declaration.identifier,
             role,
             may_drop_input: marks.may_drop_input,
+            tagging,
+            generated_names,
             secret_settings: marked(&settings, |mark| matches!(mark, Mark::Trait(Trait::WriteOnly))),
             unsettled: transformed.into_iter().filter(|path| !meanings.iter().any(|(own, _)| own == path)).collect(),
             meanings,
         })
+    }
+
+    /// Whether the tag plan, and not the comparison, answers for this change.
+    pub(crate) fn is_about_tags(&self, change: &Change) -> bool {
+        self.tagging.as_ref().is_some_and(|tagging| tagging.governs(&Pointer::in_model(&change.path.to_string())))
     }
 
     /// What tools need to know about the type.
@@ -93,6 +128,32 @@ impl Definition {
 
 fn marked(marks: &Marks, is_wanted: fn(&Mark) -> bool) -> Vec<Pointer> {
     marks.found.iter().filter(|(_, mark)| is_wanted(mark)).map(|(pointer, _)| pointer.clone()).collect()
+}
+
+fn tagging(marks: &Marks) -> Result<Option<Tagging>, SchemaError> {
+    let mut lifted = Vec::new();
+    let mut ignored = Vec::new();
+    let properties = marked(marks, |mark| matches!(mark, Mark::Tags));
+    for (pointer, mark) in &marks.found {
+        match mark {
+            Mark::FromTag(key) => lifted.push((pointer.clone(), *key)),
+            Mark::IgnoredKeys(prefix) if properties.contains(pointer) => ignored.push(*prefix),
+            _ => {}
+        }
+    }
+    properties.iter().chain(lifted.iter().map(|(pointer, _)| pointer)).try_for_each(check_single)?;
+    match &properties[..] {
+        [] if lifted.is_empty() => Ok(None),
+        [property] => Ok(Some(Tagging { property: property.clone(), ignored, lifted })),
+        _ => Err(SchemaError::new("tags need exactly one property marked `#[cfn(tags)]`")),
+    }
+}
+
+fn check_single(pointer: &Pointer) -> Result<(), SchemaError> {
+    match pointer.segments().iter().any(|segment| segment == "*") {
+        true => Err(SchemaError::new(format!("{pointer} is inside a list or a map, where its mark cannot be"))),
+        false => Ok(()),
+    }
 }
 
 fn check_roles(declaration: &Declaration, role: Role) -> Result<(), SchemaError> {
@@ -171,7 +232,8 @@ fn handlers(declaration: &Declaration, role: Role, written: impl Fn(Action) -> b
             Action::Read | Action::List => &[],
         };
         let own = also_runs.iter().chain([&action]).flat_map(|action| declared(*action).permissions);
-        let permissions: BTreeSet<&str> = own.chain(context::permissions(role, action)).copied().collect();
+        let tags = declaration.tag_permissions.iter().filter(|_| matches!(action, Action::Create | Action::Update));
+        let permissions: BTreeSet<&str> = own.chain(tags).chain(context::permissions(role, action)).copied().collect();
         let mut handler = json!({ "permissions": permissions });
         if let Some(minutes) = declared(action).timeout_minutes {
             handler["timeoutInMinutes"] = json!(minutes);
@@ -196,6 +258,13 @@ fn apply_marks(document: &mut Value, marks: &Marks) -> Result<Vec<(Pointer, Mean
             Mark::Unordered => set("insertionOrder", json!(false))?,
             Mark::AttributeList => set("arrayType", json!("AttributeList"))?,
             Mark::Meaning(meaning) => meanings.push((pointer.clone(), meaning.clone())),
+            Mark::IgnoredKeys(prefix) => meanings.push((pointer.clone(), Meaning::IgnoredKeys((*prefix).into()))),
+            Mark::Tags => {
+                // Tags in map shape are no list, and need nothing.
+                set("insertionOrder", json!(false)).ok();
+                meanings.push((pointer.clone(), Meaning::EmptyIsAbsent));
+            }
+            Mark::FromTag(_) | Mark::GeneratedName(_) => {}
             Mark::Transform(expression) => document["propertyTransform"][pointer.to_string()] = json!(expression),
         }
     }

@@ -40,6 +40,10 @@ use crate::{Error, ErrorCode, Result};
 /// | `attribute_list` | The service adds entries of its own to the list |
 /// | `json_text`, `case_insensitive`, `empty_is_absent`, `normalize = function` | How values compare |
 /// | `transform = "JSONata"` | The schema's `propertyTransform` |
+/// | `ignore_keys = "prefix"` | Such keys of this map, or of the tags, are the service's own |
+/// | `tags` | The tags, as a list of [`Tag`](crate::Tag) or a map. `read` puts all that the resource has here. `permissions(tags = […])` on the model gives Create and Update the tag calls |
+/// | `from_tag = "key"` | The service keeps this property as a tag; a list is joined by commas |
+/// | `generated_name = 32` | If the user gives no value, Create gets a name of at most this length, and Update keeps it |
 /// | `opaque` | The field's type does not derive `Model`, and has nothing to mark inside |
 ///
 /// # The key
@@ -64,6 +68,7 @@ pub struct Declaration {
     pub identifiers: &'static [&'static [&'static str]],
     /// In the order of `Action::ALL`.
     pub handlers: [Handler; 5],
+    pub tag_permissions: &'static [&'static str],
 }
 
 #[doc(hidden)]

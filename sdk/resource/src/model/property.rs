@@ -31,6 +31,10 @@ pub enum Mark {
     AttributeList,
     Meaning(Meaning),
     Transform(&'static str),
+    Tags,
+    IgnoredKeys(&'static str),
+    FromTag(&'static str),
+    GeneratedName(usize),
 }
 
 #[doc(hidden)]

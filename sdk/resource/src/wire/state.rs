@@ -36,6 +36,9 @@ pub(crate) struct State {
     /// Create knows the identifier, and the store does not yet.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) unbound: bool,
+    /// Create did not make its resource.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) adopting: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) failing_since: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]

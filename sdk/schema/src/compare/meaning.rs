@@ -17,6 +17,8 @@ pub enum Meaning {
     CaseInsensitive,
     /// The service cannot tell `""`, `[]` or `{}` from no value.
     EmptyIsAbsent,
+    /// Keys of the map that begin with this are the service's, and do not count.
+    IgnoredKeys(String),
     /// Values are the same if this function gives the same result for them.
     #[serde(skip)]
     Normalized(fn(&Value) -> Value),
@@ -24,7 +26,10 @@ pub enum Meaning {
 
 impl Meaning {
     pub(crate) fn is_same_kind(&self, other: &Self) -> bool {
-        discriminant(self) == discriminant(other)
+        match (self, other) {
+            (Self::IgnoredKeys(own), Self::IgnoredKeys(other)) => own == other,
+            _ => discriminant(self) == discriminant(other),
+        }
     }
 
     fn apply(&self, mut value: Value) -> Option<Value> {
@@ -32,6 +37,13 @@ impl Meaning {
             Self::JsonText => map_strings(&mut value, canonical_json),
             Self::CaseInsensitive => map_strings(&mut value, |text| Some(text.to_lowercase())),
             Self::EmptyIsAbsent => return Some(value).filter(|value| !is_empty(value)),
+            Self::IgnoredKeys(prefix) => match &mut value {
+                Value::Object(map) => map.retain(|key, _| !key.starts_with(prefix)),
+                Value::Array(tags) => {
+                    tags.retain(|tag| !tag["Key"].as_str().is_some_and(|key| key.starts_with(prefix)))
+                }
+                _ => {}
+            },
             Self::Normalized(normalize) => value = normalize(&value),
         }
         Some(value).filter(|value| !value.is_null())

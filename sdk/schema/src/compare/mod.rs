@@ -46,15 +46,21 @@ pub(crate) struct Comparison<'s> {
     validator: Validator<'s>,
     /// The new model may have properties that the old one does not mention.
     loose: bool,
+    by_old_index: bool,
 }
 
 impl<'s> Comparison<'s> {
     pub(crate) fn exact(nodes: &'s Nodes) -> Self {
-        Self { validator: Validator::new(nodes), loose: false }
+        Self { validator: Validator::new(nodes), loose: false, by_old_index: false }
     }
 
     pub(crate) fn fulfilment(nodes: &'s Nodes) -> Self {
-        Self { validator: Validator::new(nodes), loose: true }
+        Self { validator: Validator::new(nodes), loose: true, by_old_index: false }
+    }
+
+    /// Names a changed item of an unordered list by its place in the old model.
+    pub(crate) fn by_old_index(self) -> Self {
+        Self { by_old_index: true, ..self }
     }
 
     pub(crate) fn literal_fingerprint(&self, value: &Value) -> u64 {
@@ -66,7 +72,7 @@ impl<'s> Comparison<'s> {
     }
 
     pub(crate) fn run(&self, root: NodeId, mask: &Mask, old: &Value, new: &Value) -> Vec<Change> {
-        let mut walk = Walk { loose: self.loose, changes: Some(Vec::new()) };
+        let mut walk = Walk { loose: self.loose, by_old_index: self.by_old_index, changes: Some(Vec::new()) };
         let _ = walk.values(Place { validator: &self.validator, node: root, mask }, old, new, &Trail::Root);
         walk.changes.unwrap_or_default()
     }
@@ -81,11 +87,12 @@ fn is_same(place: Place, old: &Value, new: &Value) -> bool {
 }
 
 fn agree(loose: bool, place: Place, old: &Value, new: &Value) -> bool {
-    Walk { loose, changes: None }.values(place, old, new, &Trail::Root).is_continue()
+    Walk { loose, by_old_index: false, changes: None }.values(place, old, new, &Trail::Root).is_continue()
 }
 
 struct Walk {
     loose: bool,
+    by_old_index: bool,
     /// `None` stops at the first difference.
     changes: Option<Vec<Change>>,
 }
@@ -160,7 +167,7 @@ impl Walk {
         }
         let pairing = Pairing::new(item, old, new, loose, |i, j| agree(loose, item, &old[i], &new[j]));
         for (i, j) in pairing.changed.iter().filter_map(|i| Some((*i, pairing.partner_of_old[*i]?))) {
-            self.values(item, &old[i], &new[j], &Trail::Index(at, j))?;
+            self.values(item, &old[i], &new[j], &Trail::Index(at, if self.by_old_index { i } else { j }))?;
         }
         for i in (0..old.len()).filter(|i| pairing.partner_of_old[*i].is_none()) {
             self.report(&Trail::Index(at, i), Some(&old[i]), None)?;

@@ -4,8 +4,8 @@
 //! operation is held to the wire rules.
 
 mod checks;
-mod lifecycle;
 mod inputs;
+mod lifecycle;
 pub mod permissions;
 mod report;
 mod stack;
@@ -18,7 +18,10 @@ use cfn_resource_schema::Action;
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::trial::{Trial, is_gone};
-pub use self::{checks::CHECKS, inputs::{Inputs, Placeholders, draw}};
+pub use self::{
+    checks::CHECKS,
+    inputs::{Inputs, Placeholders, draw},
+};
 pub use self::{
     report::{Failure, Report, Verdict},
     suite::Suite,
