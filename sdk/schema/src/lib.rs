@@ -28,6 +28,7 @@ mod protocol;
 mod scalar;
 mod schema;
 mod secrets;
+mod transform;
 mod validate;
 
 pub use coerce::{drop_nulls, stringify};

@@ -56,7 +56,7 @@ pub(crate) struct Bounds {
     pub(crate) max: Option<u64>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
     pub(crate) types: Types,
     pub(crate) allowed: Option<Vec<Value>>,
@@ -108,7 +108,7 @@ impl Node {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Nodes(Vec<Node>);
 
 impl std::ops::Index<NodeId> for Nodes {

@@ -10,7 +10,7 @@ const BACKTRACK_LIMIT: usize = 1_000_000;
 const COMPILED_SIZE_LIMIT: usize = 128 << 20;
 
 /// Compiled on first use, so that a cold start pays only for the properties that it was sent.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Pattern {
     pub(crate) source: String,
     compiled: OnceLock<Result<Regex, String>>,

@@ -67,7 +67,7 @@ impl Trait {
 }
 
 /// A resource schema, compiled.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Schema {
     document: Value,
     nodes: Nodes,

@@ -3,7 +3,7 @@
 use std::{ffi::OsString, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use cfn_resource_schema::{Schema, Trait};
+use cfn_resource_schema::{Meaning, Schema, Trait};
 use rustix::process::Signal;
 use serde::Deserialize;
 use serde_json::Value;
@@ -53,6 +53,31 @@ struct Description {
     schema: Value,
     identifier: IdentifierKind,
     context: ContextKind,
+    #[serde(default)]
+    meanings: Vec<Marked>,
+}
+
+#[derive(Deserialize)]
+struct Marked {
+    pointer: String,
+    meaning: Value,
+}
+
+/// The schema, set to compare as the handler does.
+fn with_meanings(document: Value, mut meanings: Vec<Marked>) -> Result<Schema> {
+    let mut schema = Schema::new(document)?;
+    // The handler's own function stays in the handler. Here every value is the same, once the other meanings have
+    // had their say on whether there is one.
+    let is_function = |meaning: &Value| meaning == "normalized";
+    meanings.sort_by_key(|marked| is_function(&marked.meaning));
+    for Marked { pointer, meaning } in meanings {
+        let meaning = match is_function(&meaning) {
+            true => Meaning::Normalized(|_| Value::Bool(true)),
+            false => Meaning::deserialize(meaning).with_context(|| format!("{pointer} has an unknown meaning"))?,
+        };
+        schema.set_meaning(&pointer.parse()?, &meaning);
+    }
+    Ok(schema)
 }
 
 impl Handler {
@@ -72,7 +97,7 @@ impl Handler {
 
     /// The same handler, for another host.
     pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { command: self.command.clone(), schema: Schema::new(self.schema.document().clone())?, ..*self })
+        Ok(Self { command: self.command.clone(), schema: self.schema.clone(), ..*self })
     }
 
     /// Asks a binary built with `cfn-resource` to describe itself.
@@ -86,9 +111,32 @@ impl Handler {
             .await
             .with_context(|| format!("{call} did not end"))??;
         ensure!(status.success(), "{call} failed ({status}): {}", stderr.take()?.trim());
-        let Description { schema, identifier, context } = serde_json::from_str(&stdout.take()?)
+        let Description { schema, identifier, context, meanings } = serde_json::from_str(&stdout.take()?)
             .with_context(|| format!("{call} printed no description; is it built with cfn-resource?"))?;
-        let schema = Schema::new(schema).with_context(|| format!("{call} printed an unusable schema"))?;
+        let schema = with_meanings(schema, meanings).with_context(|| format!("{call} printed an unusable schema"))?;
         Ok(Self { command: vec![binary.into()], schema, identifier, context })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn described_meanings_hide_spelling_but_not_presence() {
+        let document = json!({
+            "typeName": "Example::Test::Thing",
+            "properties": { "Name": {}, "Host": {} },
+            "primaryIdentifier": ["/properties/Name"],
+        });
+        let meanings = [("Name", "caseInsensitive"), ("Host", "normalized"), ("Host", "emptyIsAbsent")]
+            .map(|(name, meaning)| Marked { pointer: format!("/properties/{name}"), meaning: meaning.into() });
+        let schema = with_meanings(document, meanings.into()).unwrap();
+        let asked = json!({ "Name": "A", "Host": "a." });
+        assert_eq!(schema.unmet(&asked, &json!({ "Name": "a", "Host": "a" })), []);
+        assert_eq!(schema.unmet(&asked, &json!({ "Name": "b", "Host": "" })).len(), 2);
+        assert_eq!(schema.unmet(&json!({ "Host": "" }), &json!({})), []);
     }
 }

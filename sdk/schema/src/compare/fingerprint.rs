@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::place::Place;
 use crate::scalar;
 
-fn hash(value: impl Hash) -> u64 {
+pub(super) fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
@@ -55,25 +55,34 @@ pub(super) fn fingerprint(place: Place, value: &Value) -> u64 {
     }
 }
 
-/// One hash for each scalar inside `value`, with its path. A value that fulfils another has all of its features.
-pub(super) fn features(place: Place, value: &Value) -> Vec<u64> {
-    fn collect(place: Place, value: &Value, path: u64, out: &mut Vec<u64>) {
+/// One scalar inside a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Feature {
+    /// Of the scalar and its path.
+    pub(super) hash: u64,
+    /// Of the path alone; `None` inside a list, where one path has many scalars.
+    pub(super) path: Option<u64>,
+}
+
+/// The features of `value`, sorted. A value that fulfils another has all of its features.
+pub(super) fn features(place: Place, value: &Value) -> Vec<Feature> {
+    fn collect(place: Place, value: &Value, path: u64, in_list: bool, out: &mut Vec<Feature>) {
         match value {
             // A default that the service added to may differ from the schema's, so such properties are left out.
             Value::Object(_) => each_member(place, value, |key, member, value| {
                 if member.default().is_none_or(|default| !default.is_object() && !default.is_array()) {
-                    collect(member, value, hash((path, key)), out);
+                    collect(member, value, hash((path, key)), in_list, out);
                 }
             }),
             Value::Array(items) => {
                 let item = place.shape(value).item();
-                items.iter().for_each(|value| collect(item, value, hash(path), out));
+                items.iter().for_each(|value| collect(item, value, hash(path), true, out));
             }
-            scalar => out.push(hash((path, of_scalar(scalar)))),
+            scalar => out.push(Feature { hash: hash((path, of_scalar(scalar))), path: (!in_list).then_some(path) }),
         }
     }
     let mut out = Vec::new();
-    collect(place, value, 0, &mut out);
+    collect(place, value, 0, false, &mut out);
     out.sort_unstable();
     out.dedup();
     out

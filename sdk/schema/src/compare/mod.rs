@@ -1,6 +1,7 @@
 //! Compares models by what they mean. `{}`, `[]`, `""` and absent are four different things.
 
 mod fingerprint;
+mod index;
 mod meaning;
 mod pairing;
 mod place;

@@ -1,16 +1,23 @@
 //! Matches the items of two unordered lists without trying every pair.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, VecDeque},
+};
 
 use serde_json::Value;
 
 use super::{
-    fingerprint::{features, fingerprint},
+    fingerprint::{Feature, features, fingerprint, hash},
+    index::Index,
     place::Place,
 };
 
 /// How many look-alikes are weighed before one is called the changed item.
 const CANDIDATES: usize = 8;
+
+/// The features of each item of a list.
+type Features = [Vec<Feature>];
 
 /// Which item of `new` each item of `old` became.
 pub(super) struct Pairing {
@@ -20,30 +27,13 @@ pub(super) struct Pairing {
     pub(super) changed: Vec<usize>,
 }
 
-/// The unpaired items of `new`, by feature.
-struct Index {
-    features: HashMap<usize, Vec<u64>>,
-    having: HashMap<Option<u64>, Vec<usize>>,
-    /// How much of each list in `having` is known to be taken.
-    skip: HashMap<Option<u64>, usize>,
+fn single(partners: &[Option<usize>]) -> Vec<usize> {
+    (0..partners.len()).filter(|i| partners[*i].is_none()).collect()
 }
 
-impl Index {
-    /// The rarest of `features`. Every item has the feature `None`.
-    fn rarest(&self, features: impl Iterator<Item = u64>) -> Option<u64> {
-        features.min_by_key(|feature| self.having.get(&Some(*feature)).map_or(0, Vec::len))
-    }
-
-    fn all(&self, feature: Option<u64>) -> &[usize] {
-        self.having.get(&feature).map_or(&[], Vec::as_slice)
-    }
-
-    fn free<'i>(&'i mut self, feature: Option<u64>, taken: &'i [Option<usize>]) -> impl Iterator<Item = usize> + 'i {
-        let list = self.having.get(&feature).map_or(&[][..], Vec::as_slice);
-        let skip = self.skip.entry(feature).or_default();
-        *skip += list[*skip..].iter().take_while(|j| taken[**j].is_some()).count();
-        list[*skip..].iter().copied().filter(|j| taken[*j].is_none())
-    }
+/// One hash for several features, which is rare even where each of them is common.
+fn combined<'f>(features: impl Iterator<Item = &'f Feature>) -> u64 {
+    hash(features.map(|feature| feature.hash).fold(0, u64::wrapping_add))
 }
 
 impl Pairing {
@@ -58,23 +48,28 @@ impl Pairing {
         let mut this =
             Self { partner_of_old: vec![None; old.len()], partner_of_new: vec![None; new.len()], changed: vec![] };
         this.pair_twins(place, old, new, &agree);
-
-        let left = (0..old.len()).filter(|i| this.partner_of_old[*i].is_none());
-        let left: Vec<(usize, Vec<u64>)> = left.map(|i| (i, features(place, &old[i]))).collect();
-        if left.is_empty() {
+        if this.is_settled() {
             return this;
         }
-        let mut index = Index { features: HashMap::new(), having: HashMap::new(), skip: HashMap::new() };
-        for j in (0..new.len()).filter(|j| this.partner_of_new[*j].is_none()) {
-            let features = features(place, &new[j]);
-            features.iter().copied().map(Some).chain([None]).for_each(|f| index.having.entry(f).or_default().push(j));
-            index.features.insert(j, features);
-        }
+        // Twins stay in play when loose: `{}` is the twin of an item that spells out a default, yet asks for less.
+        let [old, new] = [(old, &this.partner_of_old), (new, &this.partner_of_new)].map(|(items, partners)| {
+            let describe = |(item, partner): (_, &Option<usize>)| match loose || partner.is_none() {
+                true => features(place, item),
+                false => Vec::new(),
+            };
+            items.iter().zip(partners).map(describe).collect::<Vec<_>>()
+        });
         if loose {
-            this.pair_agreeing(&left, &mut index, &agree);
+            this.pair_agreeing(&old, &new, &agree);
         }
-        this.pair_similar(&left, &mut index);
+        if !this.is_settled() {
+            this.pair_similar(&old, &new);
+        }
         this
+    }
+
+    fn is_settled(&self) -> bool {
+        !self.partner_of_old.contains(&None) || !self.partner_of_new.contains(&None)
     }
 
     fn pair(&mut self, i: usize, j: usize) {
@@ -98,50 +93,92 @@ impl Pairing {
     }
 
     /// A service may add defaults to items, so one observed item can fulfil several that were asked for.
-    fn pair_agreeing(&mut self, left: &[(usize, Vec<u64>)], index: &mut Index, agree: &impl Fn(usize, usize) -> bool) {
-        let rarest: HashMap<usize, Option<u64>> =
-            left.iter().map(|(i, f)| (*i, index.rarest(f.iter().copied()))).collect();
-        for (i, _) in left {
-            let free = index.free(rarest[i], &self.partner_of_new).find(|j| agree(*i, *j));
-            free.into_iter().for_each(|j| self.pair(*i, j));
+    fn pair_agreeing(&mut self, old: &Features, new: &Features, agree: &impl Fn(usize, usize) -> bool) {
+        // Items that agree have the same values at the paths that every asked item sets.
+        let mut common: Vec<u64> = old[0].iter().filter_map(|feature| feature.path).collect();
+        common.sort_unstable();
+        for item in old {
+            let mut paths: Vec<u64> = item.iter().filter_map(|feature| feature.path).collect();
+            paths.sort_unstable();
+            common.retain(|path| paths.binary_search(path).is_ok());
         }
-        // An item that took another's only match moves to a different one. What a failed search saw stays useless.
-        let mut reached_from = HashMap::new();
-        for (start, _) in left {
-            let mut queue: VecDeque<usize> =
-                self.partner_of_old[*start].is_none().then_some(*start).into_iter().collect();
-            'search: while let Some(i) = queue.pop_front() {
-                for &j in index.all(rarest[&i]) {
-                    if reached_from.contains_key(&j) || !agree(i, j) {
-                        continue;
-                    }
-                    reached_from.insert(j, i);
-                    let Some(holder) = self.partner_of_new[j] else {
-                        let mut next = Some(j);
-                        while let Some(j) = next {
-                            next = self.partner_of_old[reached_from[&j]];
-                            self.pair(reached_from[&j], j);
-                        }
-                        reached_from.clear();
-                        break 'search;
-                    };
-                    queue.push_back(holder);
+        let keys = |item: &[Feature]| {
+            let is_common = |feature: &&Feature| feature.path.is_some_and(|path| common.binary_search(&path).is_ok());
+            let others = item.iter().filter(|feature| !is_common(feature)).map(|feature| feature.hash);
+            others.chain([combined(item.iter().filter(is_common))]).collect::<Vec<_>>()
+        };
+        let mut index = Index::new(new.iter().map(|item| keys(item)).enumerate());
+        let rarest: Vec<u64> = old.iter().map(|item| index.rarest(keys(item)).unwrap_or_default()).collect();
+        for i in single(&self.partner_of_old) {
+            let free = index.free(rarest[i], &self.partner_of_new).find(|j| agree(i, *j));
+            free.into_iter().for_each(|j| self.pair(i, j));
+        }
+        self.make_room(|i| (rarest[i], index.all(rarest[i])), agree);
+    }
+
+    /// An item that took another's only match moves to a different one. What a failed search saw stays useless.
+    fn make_room<'i>(
+        &mut self,
+        candidates: impl Fn(usize) -> (u64, &'i [usize]),
+        agree: &impl Fn(usize, usize) -> bool,
+    ) {
+        let (mut reached_from, mut unreached) = (HashMap::new(), HashMap::new());
+        for start in single(&self.partner_of_old) {
+            let (mut queue, mut free) = (VecDeque::from([start]), None);
+            while let (None, Some(i)) = (free, queue.pop_front()) {
+                let (key, all) = candidates(i);
+                if all.is_empty() {
+                    continue;
                 }
+                unreached.entry(key).or_insert_with(|| all.to_vec()).retain(|&j| {
+                    if free.is_none() && !reached_from.contains_key(&j) && agree(i, j) {
+                        reached_from.insert(j, i);
+                        match self.partner_of_new[j] {
+                            Some(holder) => queue.push_back(holder),
+                            None => free = Some(j),
+                        }
+                    }
+                    !reached_from.contains_key(&j)
+                });
+            }
+            if free.is_some() {
+                while let Some(j) = free {
+                    free = self.partner_of_old[reached_from[&j]];
+                    self.pair(reached_from[&j], j);
+                }
+                (reached_from, unreached) = Default::default();
             }
         }
     }
 
     /// Pairs each item that is left with the one that it shares most with, if it shares anything.
-    fn pair_similar(&mut self, left: &[(usize, Vec<u64>)], index: &mut Index) {
+    fn pair_similar(&mut self, old: &Features, new: &Features) {
+        let index_of = |items: &Features, partners| {
+            Index::new(single(partners).into_iter().map(|i| (i, items[i].iter().map(|feature| feature.hash))))
+        };
+        let (in_old, mut in_new) = (index_of(old, &self.partner_of_old), index_of(new, &self.partner_of_new));
+
+        // Two items that have the same of all that both lists have cannot find better partners.
+        let kept = |item: &[Feature], other: &Index| {
+            let mut kept = item.iter().filter(|feature| !other.all(feature.hash).is_empty()).peekable();
+            kept.peek().is_some().then(|| combined(kept))
+        };
+        let mut alike = Index::new(single(&self.partner_of_new).into_iter().map(|j| (j, kept(&new[j], &in_old))));
+        for i in single(&self.partner_of_old) {
+            if let Some(j) = kept(&old[i], &in_new).and_then(|key| alike.free(key, &self.partner_of_new).next()) {
+                self.pair(i, j);
+                self.changed.push(i);
+            }
+        }
+
         let mut offers = Vec::new();
-        for (i, features) in left.iter().filter(|(i, _)| self.partner_of_old[*i].is_none()) {
-            let shared = features.iter().copied().filter(|feature| index.having.contains_key(&Some(*feature)));
-            let Some(feature) = index.rarest(shared) else { continue };
-            let candidates: Vec<usize> = index.free(Some(feature), &self.partner_of_new).take(CANDIDATES).collect();
-            let own: HashSet<&u64> = features.iter().collect();
-            offers.extend(candidates.into_iter().map(|j| {
-                let shared = index.features[&j].iter().filter(|feature| own.contains(feature)).count();
-                (std::cmp::Reverse(shared), index.all(Some(feature)).len(), *i, j)
+        for i in single(&self.partner_of_old) {
+            let shared = old[i].iter().map(|feature| feature.hash).filter(|key| !in_new.all(*key).is_empty());
+            let Some(key) = in_new.rarest(shared) else { continue };
+            let rivals = in_new.all(key).len();
+            offers.extend(in_new.free(key, &self.partner_of_new).take(CANDIDATES).map(|j| {
+                let shared = new[j].iter().filter(|feature| old[i].binary_search(feature).is_ok()).count();
+                (Reverse(shared), rivals, i, j)
             }));
         }
         offers.sort_unstable();

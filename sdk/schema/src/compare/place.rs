@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The properties that a comparison leaves out, as a tree of pointers.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Mask {
     ignored: bool,
     below: BTreeMap<String, Mask>,

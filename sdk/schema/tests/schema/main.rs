@@ -1,7 +1,13 @@
 //! The schema crate, through its public API.
 
+mod comparison;
+mod laws;
 mod secrets;
+#[cfg(feature = "transform")]
+mod transform;
 mod values;
+#[cfg(not(feature = "transform"))]
+mod without_transform;
 
 use cfn_resource_schema::Schema;
 use serde_json::{Value, json};

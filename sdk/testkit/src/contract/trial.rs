@@ -186,7 +186,8 @@ impl<'a> Trial<'a> {
     }
 
     pub(crate) fn expect_match(&self, expected: &Value, observed: &Value, complaint: &str) -> Result<()> {
-        expect_none(self.schema.unmet(expected, observed), complaint)
+        let (unmet, reasons) = self.schema.unmet_after_transforms(expected, observed);
+        expect_none(unmet, &reasons.iter().fold(complaint.to_owned(), |text, reason| format!("{text}; {reason}")))
     }
 
     /// Deletes what is left, also after a cancellation, and returns what could not be deleted.
