@@ -8,5 +8,6 @@ mod inputs;
 mod permissions;
 mod races;
 mod store;
+mod stories;
 mod template;
 mod wire;
