@@ -1,0 +1,96 @@
+"""`secure-parameter` against moto."""
+
+import json
+import socket
+import subprocess
+import time
+import uuid
+
+import boto3
+import pytest
+
+import workspace
+
+EXAMPLE = workspace.Example("secure-parameter")
+PARAMETER = {"Name": "/shop/key", "Value": "first-secret"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--crash", "--case", "inputs_1::create"]])
+def test_our_own_suites_pass(flags):
+    result = subprocess.run(["cargo", "cfn", "test", "-p", EXAMPLE.name, *flags], cwd=workspace.ROOT, check=False)
+    assert result.returncode == 0
+
+
+@pytest.fixture
+def moto_url():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen(["moto_server", "-H", "127.0.0.1", "-p", str(port)], stderr=subprocess.DEVNULL) as server:
+        try:
+            for _ in range(600):
+                with socket.socket() as client:
+                    if client.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def operate(moto_url, tmp_path):
+    """Follows an operation to its model. Every event is delivered twice."""
+    with workspace.serve(EXAMPLE, tmp_path / "state", "--endpoint-url", moto_url) as url:
+        function = boto3.client("lambda", endpoint_url=url)
+
+        def run(action, model, **data):
+            credentials = {"accessKeyId": "dummy-key-id", "secretAccessKey": "dummy-secret-key"}
+            request = data | {"resourceProperties": model, "callerCredentials": credentials}
+            event = {"action": action, "bearerToken": str(uuid.uuid4()), "region": "us-east-1", "requestData": request}
+            for _ in range(10):
+                for _ in range(2):
+                    answer = json.load(function.invoke(FunctionName="any", Payload=json.dumps(event))["Payload"])
+                if answer["status"] != "IN_PROGRESS":
+                    break
+                event["callbackContext"] = answer["callbackContext"]
+            assert answer["status"] == "SUCCESS", answer
+            return answer["resourceModel"]
+
+        yield run
+
+
+def test_only_a_real_change_makes_a_version(operate, moto_url):
+    previous = PARAMETER
+    assert operate("CREATE", previous)["Version"] == 1
+    for change, version in [
+        ({}, 1),
+        ({"Description": "", "KeyId": "alias/aws/ssm"}, 1),
+        ({"Tags": [{"Key": "a", "Value": "1"}]}, 1),
+        ({"Description": "why"}, 2),
+        ({}, 3),
+        ({"Value": "second-secret"}, 4),
+    ]:
+        model = operate("UPDATE", PARAMETER | change, previousResourceProperties=previous)
+        assert (model["Version"], "Value" in model) == (version, False), change
+        previous = PARAMETER | change
+    stored = boto3.client("ssm", endpoint_url=moto_url).get_parameter(Name="/shop/key", WithDecryption=True)
+    assert stored["Parameter"]["Value"] == "second-secret"
+
+
+def test_stack_tags_are_applied_under_the_resources_own_and_others_are_spared(operate, moto_url):
+    ssm = boto3.client("ssm", endpoint_url=moto_url)
+    target = {"ResourceType": "Parameter", "ResourceId": "/shop/key"}
+
+    def applied():
+        return {tag["Key"]: tag["Value"] for tag in ssm.list_tags_for_resource(**target)["TagList"]}
+
+    model, stack = PARAMETER | {"Tags": [{"Key": "b", "Value": "2"}]}, {"a": "1", "b": "1"}
+    assert operate("CREATE", model, stackTags=stack)["Tags"] == model["Tags"]
+    assert applied() == {"a": "1", "b": "2"}
+
+    ssm.add_tags_to_resource(**target, Tags=[{"Key": "theirs", "Value": "3"}])
+    updated = operate(
+        "UPDATE", PARAMETER, previousResourceProperties=model, previousStackTags=stack, stackTags={"b": "1"}
+    )
+    assert "Tags" not in updated
+    assert applied() == {"b": "1", "theirs": "3"}
