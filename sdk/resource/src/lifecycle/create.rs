@@ -64,7 +64,7 @@ impl<R: Resource> Operation<R> {
         }
     }
 
-    fn is_adopted(&self) -> bool {
+    pub(super) fn is_adopted(&self) -> bool {
         self.record.as_ref().is_some_and(|record| record.value.adopted)
     }
 

@@ -82,6 +82,7 @@ impl<R: Resource> Operation<R> {
         schema.strip(Trait::ReadOnly, &mut self.input);
         schema.validate_input(&self.input).map_err(|violation| Error::invalid(format!("the property {violation}")))?;
         self.call.definition.tagging.iter().try_for_each(|tagging| tagging.validate(&self.input))?;
+        self.call.definition.refuse_ignored_keys(&self.input)?;
         if !self.call.definition.may_drop_input {
             return Ok(());
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use cfn_resource_schema::{Change, Step as PathStep, Trait};
+use cfn_resource_schema::{Action, Change, Step as PathStep, Trait};
 use serde_json::Value;
 
 use super::{
@@ -83,7 +83,8 @@ impl<R: Resource> Operation<R> {
 
         // An interrupted Create may have set none of its secrets.
         let mut previous = if self.previous().is_object() { self.previous() } else { &want }.clone();
-        if !self.previous().is_object() {
+        let has_checked_secrets = self.action() == Action::Create && self.is_adopted();
+        if !self.previous().is_object() && !has_checked_secrets {
             schema.strip(Trait::WriteOnly, &mut previous);
         }
         let is_news = |change: &Change| {

@@ -105,6 +105,21 @@ impl Definition {
         })
     }
 
+    /// A key that is never compared would never be applied.
+    pub(crate) fn refuse_ignored_keys(&self, input: &Value) -> crate::Result<()> {
+        for (pointer, meaning) in &self.meanings {
+            let Meaning::IgnoredKeys(prefix) = meaning else { continue };
+            let mut keys = pointer.select(input).into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+            if let Some(key) = keys.find(|key| key.starts_with(prefix)) {
+                let path = pointer.to_model_path();
+                return Err(crate::Error::invalid(format!(
+                    "the property {path} has the key {key}, which the service manages"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the tag plan, and not the comparison, answers for this change.
     pub(crate) fn is_about_tags(&self, change: &Change) -> bool {
         self.tagging.as_ref().is_some_and(|tagging| tagging.governs(&Pointer::in_model(&change.path.to_string())))
