@@ -9,7 +9,7 @@ use serde_derive_internals::{
 use syn::{Error, GenericArgument, LitStr, PathArguments, Result, Type, meta::ParseNestedMeta, spanned::Spanned};
 
 /// The attributes that take no value.
-const FLAGS: [&str; 14] = [
+const FLAGS: [&str; 15] = [
     "primary_id",
     "minted",
     "read_only",
@@ -24,6 +24,7 @@ const FLAGS: [&str; 14] = [
     "empty_is_absent",
     "tags",
     "opaque",
+    "any_name",
 ];
 const WITH_VALUE: [&str; 6] = ["additional_id", "normalize", "transform", "ignore_keys", "from_tag", "generated_name"];
 
@@ -101,7 +102,7 @@ impl<'a> Field<'a> {
             if written != read {
                 return Err(Error::new(this.span(), "a property needs one name for reading and writing"));
             }
-            this.path.push(checked_name(read, this.span())?);
+            this.path.push(if this.has("any_name") { read } else { checked_name(read, this.span())? });
         } else if let Some(span) = first {
             return Err(Error::new(span, "this field has no name in the JSON; mark the property that holds it"));
         }

@@ -3,6 +3,7 @@
 mod field;
 mod key;
 mod marks;
+mod pointers;
 mod root;
 
 use proc_macro2::TokenStream;

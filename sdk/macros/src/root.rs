@@ -3,11 +3,13 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use serde_derive_internals::ast::{Container, Data, Style};
-use syn::{
-    DeriveInput, Error, LitInt, LitStr, Result, Token, Type, meta::ParseNestedMeta, parse_quote, punctuated::Punctuated,
-};
+use syn::{DeriveInput, Error, LitInt, LitStr, Result, Type, meta::ParseNestedMeta, parse_quote};
 
-use crate::{field::Field, key};
+use crate::{
+    field::Field,
+    key,
+    pointers::{Pointers, strings},
+};
 
 const HANDLERS: [&str; 5] = ["create", "read", "update", "delete", "list"];
 const RESERVED: [&str; 6] = ["alexa", "amzn", "amazon", "aws", "custom", "dev"];
@@ -19,6 +21,7 @@ pub(crate) struct Root {
     permissions: [Vec<LitStr>; 5],
     tag_permissions: Vec<LitStr>,
     timeouts: [Option<u32>; 5],
+    pointers: Pointers,
 }
 
 impl Root {
@@ -59,10 +62,15 @@ impl Root {
                 *timeout = Some(minutes.ok_or_else(|| Error::new(literal.span(), "a timeout is 2 to 2160 minutes"))?);
                 Ok(())
             })?;
+        } else if meta.path.is_ident("identifiers") {
+            self.pointers.parse_identifiers(meta)?;
+        } else if meta.path.is_ident("pointers") {
+            meta.parse_nested_meta(|meta| self.pointers.parse_list(&meta))?;
         } else {
-            return Err(
-                meta.error("unknown attribute; a model takes type_name, configuration, permissions, timeout_minutes")
-            );
+            return Err(meta.error(
+                "unknown attribute; a model takes type_name, configuration, permissions, timeout_minutes, \
+                 identifiers, pointers",
+            ));
         }
         Ok(())
     }
@@ -72,19 +80,25 @@ impl Root {
         if !matches!(container.data, Data::Struct(Style::Struct, _)) || !container.generics.params.is_empty() {
             return Err(Error::new_spanned(name, "a resource's model is a struct with named fields and no generics"));
         }
-        let identifiers = key::identifiers(name, fields)?;
+        let identifiers = match &self.pointers.identifiers[..] {
+            [] => key::identifiers(name, fields)?,
+            lists => key::listed(lists, fields)?,
+        };
         let key = format_ident!("{name}Key");
         let key_definition = key::define(container.original, &key, &identifiers);
 
-        let primary = &identifiers[0].fields;
+        let is_read_only = |path: &[String]| {
+            self.pointers.is_read_only(path)
+                || fields.iter().any(|field| field.is_read_only() && path.starts_with(&field.path))
+        };
         let kind = match () {
-            () if primary.iter().any(|field| field.has("minted")) => quote!(Minted),
-            () if primary.iter().any(|field| field.is_read_only()) => quote!(Assigned),
+            () if fields.iter().any(|field| field.has("minted")) => quote!(Minted),
+            () if identifiers[0].parts.iter().any(|part| is_read_only(&part.path)) => quote!(Assigned),
             () => quote!(Chosen),
         };
         let identifiers = identifiers.iter().map(|identifier| {
-            let names = identifier.fields.iter().flat_map(|field| &field.path);
-            quote!(&[#(#names),*])
+            let names = identifier.parts.iter().map(|part| &part.path);
+            quote!(&[#(&[#(#names),*]),*])
         });
         let handlers = self.permissions.iter().zip(self.timeouts).map(|(permissions, timeout)| {
             let timeout = timeout.map_or(quote!(None), |minutes| quote!(Some(#minutes)));
@@ -94,6 +108,7 @@ impl Root {
             })
         });
         let (type_name, tag_permissions) = (&self.type_name, &self.tag_permissions);
+        let pointers = self.pointers.entries();
         let configuration = self.configuration.clone().unwrap_or_else(|| parse_quote!(()));
         Ok(quote! {
             #key_definition
@@ -106,6 +121,7 @@ impl Root {
                     type_name: #type_name,
                     identifier: ::cfn_resource::__private::IdentifierKind::#kind,
                     identifiers: &[#(#identifiers),*],
+                    pointers: &[#(#pointers),*],
                     handlers: [#(#handlers),*],
                     tag_permissions: &[#(#tag_permissions),*],
                 };
@@ -120,16 +136,13 @@ fn handler(meta: &ParseNestedMeta) -> Result<usize> {
 }
 
 fn permission_list(meta: &ParseNestedMeta) -> Result<Vec<LitStr>> {
-    let content;
-    let value = meta.value()?;
-    syn::bracketed!(content in value);
     let check = |permission: LitStr| match permission.value().split_once(':') {
         Some((service, action)) if !service.is_empty() && !action.is_empty() && !permission.value().contains(' ') => {
             Ok(permission)
         }
         _ => Err(Error::new(permission.span(), "a permission is an IAM action, such as \"s3:GetObject\"")),
     };
-    Punctuated::<LitStr, Token![,]>::parse_terminated(&content)?.into_iter().map(check).collect()
+    strings(meta.value()?)?.into_iter().map(check).collect()
 }
 
 fn checked_type_name(literal: LitStr) -> Result<LitStr> {

@@ -83,6 +83,8 @@ pub use model::{Model, Property};
 pub use page::{Cursor, Page};
 pub use provider::{Invocation, Provider};
 pub use resource::{Key, Progress, Resource};
+/// For free-form properties, so that a model needs no dependency of its own for them.
+pub use serde_json;
 pub use tags::{Tag, TagPlan};
 
 /// What a resource type's source file needs.

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cfn_resource_schema::{Action, Change, Meaning, Pointer, Schema, SchemaError, Trait};
-use schemars::generate::SchemaSettings;
+use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
 use super::{
     Declaration, IdentifierKind, Model,
-    dialect::{Dialect, set_on_list},
+    dialect::{Dialect, into_object, set_on_list},
     property::{Mark, Marks},
 };
 use crate::{
@@ -34,17 +34,46 @@ pub(crate) struct Definition {
     meanings: Vec<(Pointer, Meaning)>,
 }
 
+/// What depends on the author's types. The rest is then compiled once.
+struct Parts<'a> {
+    declaration: &'a Declaration,
+    document: Value,
+    marks: Marks,
+    settings: Marks,
+    role: Role,
+    adopts: bool,
+    has_update: bool,
+    has_list: bool,
+}
+
 impl Definition {
     pub(crate) fn new<R: Resource>() -> Result<Self, SchemaError> {
-        let declaration = &R::Model::DECLARATION;
-        let role = R::Context::ROLE;
+        let (mut generator, role) = (generator(), R::Context::ROLE);
+        let model = generator.subschema_for::<R::Model>().to_value();
+        let configuration = generator.subschema_for::<<R::Model as Model>::Configuration>().to_value();
+        let dialect = Dialect::new(generator.take_definitions(false));
+        Self::assemble(Parts {
+            declaration: &R::Model::DECLARATION,
+            document: types_document(dialect, model, configuration, role)?,
+            marks: Marks::of::<R::Model>(),
+            settings: Marks::of::<<R::Model as Model>::Configuration>(),
+            role,
+            adopts: R::ADOPTS,
+            has_update: has_update::<R>(),
+            has_list: has_list::<R>(),
+        })
+    }
+
+    fn assemble(parts: Parts) -> Result<Self, SchemaError> {
+        let Parts { declaration, mut document, mut marks, settings, role, adopts, has_update, has_list } = parts;
         check_roles(declaration, role)?;
-        if R::ADOPTS && role != Role::Hint {
+        if adopts && role != Role::Hint {
             return Err(SchemaError::new(
                 "adoption is kept on record, so it needs a hint context such as `KnownNames`",
             ));
         }
-        let marks = Marks::of::<R::Model>();
+        let listed = declaration.pointers.iter();
+        marks.found.extend(listed.map(|(kind, path)| (Pointer::new(path.iter().copied()), Mark::Trait(*kind))));
         if let Some(pointer) = &marks.endless {
             return Err(SchemaError::new(format!(
                 "{pointer} is in a type that contains itself, and a schema cannot list a path for every depth; \
@@ -52,15 +81,17 @@ impl Definition {
             )));
         }
 
-        let mut document = types_document::<R::Model>(role)?;
+        if document.get("description").is_none() {
+            document["description"] = json!(declaration.type_name);
+        }
         document["typeName"] = json!(declaration.type_name);
         add_identifiers(&mut document, declaration);
         let written = |action| match action {
-            Action::Update => has_update::<R>(),
-            Action::List => has_list::<R>() || role == Role::Truth,
+            Action::Update => has_update,
+            Action::List => has_list || role == Role::Truth,
             _ => true,
         };
-        document["handlers"] = handlers(declaration, role, written)?;
+        document["handlers"] = handlers(declaration, role, written, &document["handlers"])?;
         let meanings = apply_marks(&mut document, &marks)?;
         let tagging = tagging(&marks)?;
         if let Some(Tagging { property, .. }) = &tagging {
@@ -69,7 +100,7 @@ impl Definition {
             document["tagging"] = json!({
                 "taggable": true,
                 "tagOnCreate": true,
-                "tagUpdatable": has_update::<R>() && !is_create_only,
+                "tagUpdatable": has_update && !is_create_only,
                 "cloudFormationSystemTags": false,
                 "tagProperty": property.to_string(),
                 "permissions": declaration.tag_permissions,
@@ -83,15 +114,16 @@ impl Definition {
         generated_names.iter().try_for_each(|(pointer, _)| check_single(pointer))?;
 
         let mut schema = Schema::new(document)?;
-        if let Some((pointer, _)) = marks.found.iter().find(|(pointer, _)| !schema.resolves(pointer)) {
+        let named = marks.found.iter().map(|(pointer, _)| pointer);
+        if let Some(pointer) = named.chain(schema.identifiers().iter().flatten()).find(|it| !schema.resolves(it)) {
             return Err(SchemaError::new(format!(
                 "{pointer} is marked, but `schemars` gives the model no such property"
             )));
         }
         meanings.iter().for_each(|(pointer, meaning)| schema.set_meaning(pointer, meaning));
 
-        let transformed = marked(&marks, |mark| matches!(mark, Mark::Transform(_)));
-        let settings = Marks::of::<<R::Model as Model>::Configuration>();
+        let transforms = schema.document()["propertyTransform"].as_object().into_iter().flat_map(Map::keys);
+        let transformed: Vec<Pointer> = transforms.filter_map(|pointer| pointer.parse().ok()).collect();
         Ok(Self {
             schema,
             identifier: declaration.identifier,
@@ -187,17 +219,14 @@ fn check_roles(declaration: &Declaration, role: Role) -> Result<(), SchemaError>
     Err(SchemaError::new(problem))
 }
 
-/// The part of the schema that `schemars` knows: properties, definitions and the type configuration.
-fn types_document<M: Model>(role: Role) -> Result<Value, SchemaError> {
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/definitions".into());
-    let mut generator = settings.into_generator();
-    let model = generator.subschema_for::<M>().to_value();
-    let configuration = generator.subschema_for::<M::Configuration>().to_value();
-    let mut dialect = Dialect::new(generator.take_definitions(false));
+fn generator() -> SchemaGenerator {
+    SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/definitions".into()).into_generator()
+}
 
+/// The part of the schema that `schemars` knows: properties, definitions and the type configuration.
+fn types_document(mut dialect: Dialect, model: Value, configuration: Value, role: Role) -> Result<Value, SchemaError> {
     let mut document = dialect.top_level(model)?;
     document.remove("title");
-    document.entry("description").or_insert(json!(M::DECLARATION.type_name));
     let untagged =
         json!({ "taggable": false, "tagOnCreate": false, "tagUpdatable": false, "cloudFormationSystemTags": false });
     document.entry("tagging").or_insert(untagged);
@@ -219,7 +248,8 @@ fn types_document<M: Model>(role: Role) -> Result<Value, SchemaError> {
 }
 
 fn add_identifiers(document: &mut Value, declaration: &Declaration) {
-    let pointers = |names: &&[&str]| names.iter().map(|name| Pointer::new([*name]).to_string()).collect::<Value>();
+    let pointers =
+        |paths: &&[&[&str]]| paths.iter().map(|path| Pointer::new(path.iter().copied()).to_string()).collect::<Value>();
     let mut identifiers = declaration.identifiers.iter().map(pointers);
     document["primaryIdentifier"] = identifiers.next().unwrap_or_default();
     if identifiers.len() > 0 {
@@ -227,7 +257,12 @@ fn add_identifiers(document: &mut Value, declaration: &Declaration) {
     }
 }
 
-fn handlers(declaration: &Declaration, role: Role, written: impl Fn(Action) -> bool) -> Result<Value, SchemaError> {
+fn handlers(
+    declaration: &Declaration,
+    role: Role,
+    written: impl Fn(Action) -> bool,
+    extended: &Value,
+) -> Result<Value, SchemaError> {
     let declared = |action: Action| &declaration.handlers[action as usize];
     let mut handlers = Map::new();
     for action in Action::ALL {
@@ -249,7 +284,8 @@ fn handlers(declaration: &Declaration, role: Role, written: impl Fn(Action) -> b
         let own = also_runs.iter().chain([&action]).flat_map(|action| declared(*action).permissions);
         let tags = declaration.tag_permissions.iter().filter(|_| matches!(action, Action::Create | Action::Update));
         let permissions: BTreeSet<&str> = own.chain(tags).chain(context::permissions(role, action)).copied().collect();
-        let mut handler = json!({ "permissions": permissions });
+        let mut handler = Value::from(into_object(extended[action.name()].clone()));
+        handler["permissions"] = json!(permissions);
         if let Some(minutes) = declared(action).timeout_minutes {
             handler["timeoutInMinutes"] = json!(minutes);
         }

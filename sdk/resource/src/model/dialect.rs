@@ -11,6 +11,8 @@ pub(super) type Object = Map<String, Value>;
 
 const DEFINITIONS: &str = "#/definitions/";
 pub(super) const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+const VERBATIM: &str = "x-verbatim";
+const ONE_OF: &str = "x-one-of";
 const ANNOTATIONS: [&str; 6] = ["description", "title", "default", "examples", "$comment", "relationshipRef"];
 const DROPPED: [&str; 6] = ["$schema", "readOnly", "writeOnly", "deprecated", "unevaluatedProperties", "propertyNames"];
 
@@ -45,6 +47,8 @@ impl Dialect {
     fn rewrite(&mut self, schema: Value) -> Result<Object, SchemaError> {
         let mut keywords = into_object(schema);
         remove_null_form(&mut keywords);
+        let mut verbatim = keywords.remove(VERBATIM);
+        let is_exclusive = keywords.contains_key(ONE_OF);
         keywords.retain(|keyword, _| !DROPPED.contains(&keyword.as_str()) && !keyword.starts_with("x-"));
         if keywords.contains_key("prefixItems") {
             return Err(SchemaError::new("CloudFormation has no tuples; use a struct with named fields"));
@@ -55,6 +59,12 @@ impl Dialect {
             && !keywords.keys().all(|k| k == "$ref" || ANNOTATIONS.contains(&k.as_str()))
         {
             self.inline(&mut keywords)?;
+        }
+        verbatim = verbatim.or(keywords.remove(VERBATIM));
+        if (keywords.remove(ONE_OF).is_some() || is_exclusive)
+            && let Some(branches) = keywords.remove("anyOf")
+        {
+            keywords.insert("oneOf".into(), branches);
         }
         if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
             *reference = format!("{DEFINITIONS}{}", self.define(reference)?);
@@ -71,7 +81,9 @@ impl Dialect {
         if keywords.get("type").is_some_and(|kind| kind == "array") {
             keywords.entry("insertionOrder").or_insert(json!(true));
         }
-        if !keywords.contains_key("$ref") && !COMBINATORS.iter().any(|keyword| keywords.contains_key(*keyword)) {
+        if let Some(verbatim) = verbatim {
+            keywords.extend(into_object(verbatim));
+        } else if !keywords.contains_key("$ref") && !COMBINATORS.iter().any(|keyword| keywords.contains_key(*keyword)) {
             keywords.entry("type").or_insert(json!("object"));
         }
         if let Some(Value::String(description)) = keywords.get_mut("description") {

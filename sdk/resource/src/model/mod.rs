@@ -5,7 +5,7 @@ mod dialect;
 mod objects;
 pub(crate) mod property;
 
-use cfn_resource_schema::{Identifier, drop_nulls};
+use cfn_resource_schema::{Identifier, Trait, drop_nulls};
 pub use property::Property;
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -46,6 +46,19 @@ use crate::{Error, ErrorCode, Result};
 /// | `generated_name = 32` | If the user gives no value, Create gets a name of at most this length, and Update keeps it |
 /// | `opaque` | The field's type does not derive `Model`, and has nothing to mark inside |
 ///
+/// # What marks cannot say
+///
+/// A schema that exists already may say more than marks and Rust's types can. These are taken as written: nothing is
+/// implied, and conflicts are not refused.
+///
+/// | Attribute | Meaning |
+/// |---|---|
+/// | `#[cfn(identifiers = [["/properties/A/Id", "/properties/B"], …])]` on the model | Every identifier, the primary one first, in place of `primary_id` and `additional_id`. A nested part is a JSON value in the key |
+/// | `#[cfn(pointers(write_only = ["/properties/Users/*/Password"], …))]` on the model | More entries for the five pointer lists, such as one use of a shared or recursive type |
+/// | `#[cfn(any_name)]` on a field | Its name need not be letters and digits |
+/// | `#[schemars(extend("x-verbatim" = { "oneOf": […] }))]` | Keywords that go into the schema unchanged. They cannot hold a `$ref`. On a `Value`, they replace `"type": "object"` |
+/// | `#[schemars(extend("x-one-of" = true))]` on an untagged enum | A value must fit exactly one variant |
+///
 /// # The key
 ///
 /// A model `Queue` gets a type `QueueKey`. With one identifier it is a struct of that identifier's fields. With
@@ -61,11 +74,14 @@ pub trait Model: Serialize + DeserializeOwned + JsonSchema + Property {
     const DECLARATION: Declaration;
 }
 
+type Segments = &'static [&'static str];
+
 #[doc(hidden)]
 pub struct Declaration {
     pub type_name: &'static str,
     pub identifier: IdentifierKind,
-    pub identifiers: &'static [&'static [&'static str]],
+    pub identifiers: &'static [&'static [Segments]],
+    pub pointers: &'static [(Trait, Segments)],
     /// In the order of `Action::ALL`.
     pub handlers: [Handler; 5],
     pub tag_permissions: &'static [&'static str],
