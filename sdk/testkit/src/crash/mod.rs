@@ -64,7 +64,8 @@ struct Played {
 impl<'a> Sweep<'a> {
     /// Runs the cases on `host` and on others from `start`, and gives `tell` each one's name and report as it ends.
     ///
-    /// A case whose fault never struck is skipped. A rehearsal is told of only if it fails, and ends the sweep.
+    /// A case whose fault never struck is skipped. A rehearsal is told of only if it fails, and ends the sweep,
+    /// or if the handler makes no AWS call, which leaves no other case.
     pub async fn run(
         &self,
         host: Host,
@@ -111,7 +112,7 @@ impl<'a> Sweep<'a> {
         host: &Host,
         tell: &impl Fn(&Host, &str, &Report) -> Result<()>,
     ) -> Result<Option<VecDeque<Job<'a>>>> {
-        let mut jobs = VecDeque::new();
+        let (mut jobs, mut undisturbed) = (VecDeque::new(), Vec::new());
         for (inputs, scenario) in self.sets.iter().flat_map(|inputs| Scenario::ALL.map(|it| (inputs, it))) {
             let case = Case { set: inputs.number, scenario, strike: None, sequel: Sequel::Redeliver };
             let group = case.group();
@@ -128,10 +129,17 @@ impl<'a> Sweep<'a> {
                     return tell(host, &name, &report).map(|()| None);
                 }
                 job.findings = findings;
+                undisturbed.push((name, report));
             }
             let cases = job.findings.points.iter().flat_map(|point| job.case.variations(point));
             let wanted = cases.filter(|case| self.only.is_none_or(|only| is_under(&case.to_string(), only)));
             jobs.extend(wanted.map(|case| Job { case, inputs, findings: job.findings.clone() }));
+        }
+        if jobs.is_empty() && self.only.is_none() {
+            for (name, mut report) in undisturbed {
+                report.remarks.push("no fault was injected: the handler makes no AWS call".into());
+                tell(host, &name, &report)?;
+            }
         }
         Ok(Some(jobs))
     }

@@ -3,6 +3,7 @@
 use std::{
     ffi::OsString,
     fmt,
+    path::PathBuf,
     process::ExitStatus,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
@@ -85,7 +86,7 @@ pub(super) struct Function {
 
 impl Function {
     /// Starts a process whose AWS clients all lead to `gateway` or, without one, where the user's own would.
-    pub(super) fn start(argv: &[OsString], region: &str, gateway: Option<String>) -> Result<Self> {
+    pub(super) fn start(argv: &[OsString], region: &str, gateway: Option<String>, files: PathBuf) -> Result<Self> {
         let (sender, messages) = mpsc::unbounded_channel();
         let server = Server::route(0, runtime_api(sender))?;
         let mut command = command_without_aws(argv)?;
@@ -105,6 +106,7 @@ impl Function {
             ("AWS_DEFAULT_REGION", region),
             ("CFN_LOCAL", "1"),
         ]);
+        command.env("CFN_STATE_DIR", files);
         let output = Capture::all_of(&mut command)?;
         let process = Process::spawn(&mut command, Signal::KILL)?;
         let arn = format!("arn:aws:lambda:{region}:{ACCOUNT_ID}:function:{FUNCTION_NAME}");

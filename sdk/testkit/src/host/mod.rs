@@ -78,7 +78,7 @@ pub struct Host {
     gateway: Arc<Gateway>,
     _service: Option<Service>,
     store: Store,
-    _state: StateDir,
+    state: StateDir,
 }
 
 struct Worker {
@@ -97,7 +97,7 @@ impl Host {
         };
         let gateway = Arc::new(Gateway::new(store.url(), service.as_ref().map(|it| it.url.clone()), clock)?);
         let (idle, secrets) = Default::default();
-        Ok(Self { idle, handler, options, secrets, gateway, _service: service, store, _state: state })
+        Ok(Self { idle, handler, options, secrets, gateway, _service: service, store, state })
     }
 
     /// The schema of the hosted type.
@@ -136,6 +136,7 @@ impl Host {
             &self.handler.command,
             self.region(),
             self.options.account.is_none().then(|| entrance.url()),
+            self.state.handler_dir()?,
         )?;
         self.invoke_on(Worker { function, entrance }, action, &event).await
     }
@@ -201,10 +202,7 @@ impl Host {
         for credentials in ["callerCredentials", "providerCredentials"] {
             secrets.add(&request_data[credentials]);
         }
-        let settings = request_data["typeConfiguration"].as_object().into_iter().flatten();
-        settings
-            .filter(|(name, value)| *name != "ContextTable" && !value.is_number())
-            .for_each(|(_, value)| secrets.add(value));
+        secrets.add_configuration(&request_data["typeConfiguration"]);
     }
 
     async fn invoke_on(&self, mut worker: Worker, action: Option<Action>, event: &Bytes) -> Result<Invocation> {

@@ -15,7 +15,7 @@ use crate::Misuse;
 
 const LOCK_WAIT: Duration = Duration::from_secs(30);
 
-/// Holds the context store, the clock and the service's files, for one host at a time.
+/// Holds the context store, the clock, and the service's and the handler's files, for one host at a time.
 pub struct StateDir {
     path: PathBuf,
     guard: Guard,
@@ -58,7 +58,15 @@ impl StateDir {
     }
 
     pub(super) fn service_dir(&self) -> Result<PathBuf> {
-        let dir = self.path.join("service");
+        self.folder("service")
+    }
+
+    pub(super) fn handler_dir(&self) -> Result<PathBuf> {
+        self.folder("handler")
+    }
+
+    fn folder(&self, name: &str) -> Result<PathBuf> {
+        let dir = self.path.join(name);
         fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
         Ok(dir)
     }
