@@ -26,8 +26,14 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Create a resource type that passes its tests, from nothing or from a schema
+    New(crate::new::NewArgs),
+    /// Print Rust models for an existing resource schema
+    Generate(crate::generate::GenerateArgs),
     /// Print, save or check the resource schema
     Schema(crate::schema::SchemaArgs),
+    /// Find faults in resource schemas, and changes that would break stacks
+    Lint(crate::lint::LintArgs),
     /// Run one operation to its end, and print the final progress event
     Invoke(crate::invoke::InvokeArgs),
     /// Serve the handler on the Lambda Invoke API, and print its URL
@@ -36,6 +42,8 @@ pub enum Command {
     Test(crate::test::TestArgs),
     /// Look into the resource context store, repair it, or back it up
     Context(crate::context::ContextArgs),
+    /// Write the type's reference page for template authors, in Markdown
+    Docs(crate::docs::DocsArgs),
 }
 
 #[derive(Args)]

@@ -3,7 +3,11 @@
 mod args;
 mod aws;
 mod context;
+mod docs;
+mod generate;
 mod invoke;
+mod lint;
+mod new;
 mod output;
 mod schema;
 mod serve;
@@ -21,11 +25,15 @@ use crate::{
 
 fn main() -> ExitCode {
     let result = match Cli::from_env().command {
+        Command::New(args) => new::run(&args),
+        Command::Generate(args) => generate::run(&args),
         Command::Schema(args) => schema::run(&args),
+        Command::Lint(args) => lint::run(&args),
         Command::Invoke(args) => invoke::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Context(args) => context::run(&args),
+        Command::Docs(args) => docs::run(&args),
     };
     result.unwrap_or_else(|error| {
         if let Some(interrupted) = error.downcast_ref::<Interrupted>() {

@@ -13,7 +13,7 @@ use anyhow::Result;
 use cfn_resource_testkit::{StateDir, read_object};
 
 use self::{inputs::InputArgs, subject::Subject, tally::Tally};
-use crate::{args::HostArgs, aws::AwsArgs, setup::with_signals};
+use crate::{args::HostArgs, aws::AwsArgs, lint::read_schema, setup::with_signals};
 
 #[derive(clap::Args)]
 pub struct TestArgs {
@@ -31,6 +31,9 @@ pub struct TestArgs {
     /// The type configuration, in JSON
     #[arg(long, value_name = "FILE")]
     type_configuration: Option<PathBuf>,
+    /// Also fail on changes that would break stacks that use this earlier schema
+    #[arg(long, value_name = "OLD", conflicts_with_all = ["filter", "crash"])]
+    against: Option<PathBuf>,
     /// Also save the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -51,6 +54,7 @@ pub struct TestArgs {
 
 pub fn run(args: &TestArgs) -> Result<ExitCode> {
     let configuration = args.type_configuration.as_deref().map(read_object).transpose()?;
+    let earlier = args.against.as_deref().map(read_schema).transpose()?;
     let values = args.inputs.values()?;
     let subject = Subject::find(args)?;
     with_signals(async |signals| {
@@ -69,7 +73,7 @@ pub fn run(args: &TestArgs) -> Result<ExitCode> {
         if args.crash {
             signals.or(crash::run(args, &subject, &handler, host, &sets, configuration, tally)).await
         } else {
-            checks::run(args, &host, &sets, configuration, tally, signals).await
+            checks::run(args, &host, &sets, configuration, earlier.as_ref(), tally, signals).await
         }
     })
 }

@@ -19,6 +19,7 @@
 mod coerce;
 mod compare;
 mod identifier;
+pub mod lint;
 mod node;
 mod path;
 mod pattern;
@@ -37,7 +38,7 @@ pub use identifier::Identifier;
 pub use path::{Path, Step};
 pub use pointer::Pointer;
 pub use pretty::pretty;
-pub use protocol::{Action, ErrorCode};
+pub use protocol::{Action, ErrorCode, TABLE_SETTING, partition};
 pub use schema::{Schema, SchemaError, Trait};
 pub use secrets::Secrets;
 pub use validate::Violation;

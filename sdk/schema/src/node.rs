@@ -12,7 +12,7 @@ pub(crate) type NodeId = usize;
 pub(crate) const ANY: NodeId = 0;
 
 /// How far references and combinators may lead, which keeps every walk's stack small.
-const MAX_INDIRECTION: usize = 32;
+pub(crate) const MAX_INDIRECTION: usize = 32;
 
 /// A set of JSON types. The empty set is a node that does not say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl Node {
     }
 
     /// The nodes that describe the same value as this one.
-    fn parts(&self) -> impl Iterator<Item = NodeId> {
+    pub(crate) fn parts(&self) -> impl Iterator<Item = NodeId> {
         self.all_of.iter().chain(&self.any_of).chain(&self.one_of).copied()
     }
 }

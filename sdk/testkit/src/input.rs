@@ -25,7 +25,8 @@ pub fn read_json(path: &Path) -> Result<Value> {
     Ok(serde_json::from_str(&read_text(path)?).map_err(invalid)?)
 }
 
-pub(crate) fn read_text(path: &Path) -> Result<String> {
+/// Like [`read_json`], without parsing the text.
+pub fn read_text(path: &Path) -> Result<String> {
     let name = name_of(path);
     let bytes = if is_stdin(path) { read_stdin() } else { fs::read(path) };
     let bytes = bytes.map_err(|error| Misuse(format!("cannot read {name}: {error}")))?;

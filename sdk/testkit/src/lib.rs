@@ -33,7 +33,7 @@ pub use contexts::{Contexts, Intent, Listing, RecordSummary};
 pub use driver::Driver;
 pub use handler::{ContextKind, Handler, IdentifierKind};
 pub use host::{Account, Call, Endpoint, Fault, Host, HostOptions, Invocation, InvocationError, StateDir};
-pub use input::{Misuse, read_json, read_object};
+pub use input::{Misuse, read_json, read_object, read_text};
 pub use invoke_api::InvokeApi;
 pub use model::{key_of, with_identifier};
 pub use operation::{Operation, ProgressEvent, Request, Status, Step};

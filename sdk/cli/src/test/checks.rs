@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use cfn_resource_schema::{Action, ErrorCode};
+use cfn_resource_schema::{Action, ErrorCode, Schema};
 use cfn_resource_testkit::{
     Driver, Host, Misuse, Step,
     contract::{Inputs, Suite},
@@ -27,6 +27,7 @@ pub async fn run(
     host: &Host,
     sets: &[Inputs],
     configuration: Option<Value>,
+    earlier_schema: Option<&Schema>,
     mut tally: Tally,
     signals: &mut Signals,
 ) -> Result<ExitCode> {
@@ -42,7 +43,7 @@ pub async fn run(
     });
     let cancelled = Arc::new(AtomicBool::new(false));
     let filter = args.filter.as_deref().unwrap_or_default();
-    let suite = Suite::new(&driver, sets).filter(filter).cancelled_by(cancelled.clone());
+    let suite = Suite::new(&driver, sets).filter(filter).against(earlier_schema).cancelled_by(cancelled.clone());
 
     let (ended, is_cut_short) = {
         let mut checks = pin!(async {

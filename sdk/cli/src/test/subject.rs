@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cfn_resource_schema::Schema;
-use cfn_resource_testkit::{Endpoint, Handler, Misuse, Package, read_object};
+use cfn_resource_testkit::{Endpoint, Handler, Misuse, Package};
 
 use super::TestArgs;
+use crate::lint::read_schema;
 
 pub enum Subject {
     Package(Package),
@@ -23,8 +23,7 @@ impl Subject {
         // What follows `=` in `NAME=VALUE program` may be a secret.
         let name = program.split('=').next().unwrap_or_default();
         which::which(program).map_err(|_| Misuse(format!("--command: `{name}` is not a program that can be run")))?;
-        let schema = Schema::new(read_object(path)?)
-            .map_err(|error| Misuse(format!("{} is not a usable resource schema: {error}", path.display())))?;
+        let schema = read_schema(path)?;
         let handler = Handler::from_schema(words.into_iter().map(Into::into).collect(), schema);
         Ok(Self::Program { handler, inputs: path.with_file_name("inputs") })
     }

@@ -2,6 +2,7 @@
 
 mod comparison;
 mod laws;
+mod lint;
 mod secrets;
 #[cfg(feature = "transform")]
 mod transform;

@@ -234,6 +234,7 @@ pub const CHECKS: &[Check] = &[
         "Stack and system tags stay out of the models that Create and Update return",
         "Merge stack tags only into what is sent to the service."
     ),
+    review!(ReviewInputs, schema_lint, "The schema has no lint error", "Apply the fix that each error names."),
     review!(
         ReviewInputs,
         inputs_cover_properties,

@@ -47,7 +47,7 @@ type Scenario = for<'t> fn(&'t mut Trial<'_>) -> BoxFuture<'t, Result<Verdict>>;
 enum Method {
     /// Plays a scenario for each set of inputs.
     Play(Scenario),
-    /// Looks at the inputs of the whole run.
+    /// Looks at the schema or the inputs of the whole run.
     ReviewInputs(whole_run::Review),
     /// Looks at what the handler did in the whole run.
     ReviewOperations(whole_run::Review),

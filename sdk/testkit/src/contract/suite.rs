@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use cfn_resource_schema::{Action, ErrorCode};
+use cfn_resource_schema::{Action, ErrorCode, Schema};
 
 use super::{
     CHECKS, Check, Failure, Inputs, Method, Report, Scenario, Trial, Verdict, lifecycle,
@@ -23,18 +23,24 @@ pub struct Suite<'a> {
     driver: &'a Driver<'a>,
     sets: &'a [Inputs],
     filter: String,
+    earlier_schema: Option<&'a Schema>,
     cancelled: Arc<AtomicBool>,
 }
 
 impl<'a> Suite<'a> {
     /// Every check, on each of `sets`.
     pub fn new(driver: &'a Driver<'a>, sets: &'a [Inputs]) -> Self {
-        Self { driver, sets, filter: String::new(), cancelled: Arc::default() }
+        Self { driver, sets, filter: String::new(), earlier_schema: None, cancelled: Arc::default() }
     }
 
     /// Runs only the checks whose [`Report::name`] contains `substring`.
     pub fn filter(self, substring: impl Into<String>) -> Self {
         Self { filter: substring.into(), ..self }
+    }
+
+    /// Makes `schema_lint` also fail on changes that would break the stacks of an earlier schema.
+    pub fn against(self, earlier_schema: Option<&'a Schema>) -> Self {
+        Self { earlier_schema, ..self }
     }
 
     /// Once `flag` is set, stops after the invocation in flight and cleans up. Later checks get no report.
@@ -101,7 +107,8 @@ impl<'a> Suite<'a> {
 
     fn review(&self, check: &'static Check, review: Review, reports: &[Report]) -> Report {
         let host = self.driver.host();
-        let mut run = Run { host, sets: self.sets, reports, is_filtered: !self.filter.is_empty(), remarks: Vec::new() };
+        let (earlier_schema, is_filtered) = (self.earlier_schema, !self.filter.is_empty());
+        let mut run = Run { host, sets: self.sets, reports, earlier_schema, is_filtered, remarks: Vec::new() };
         let verdict = review(&mut run).unwrap_or_else(|error| Verdict::Failed(Failure::of(&error, host)));
         Report { remarks: run.remarks, ..Report::new(check, None, verdict, Vec::new()) }
     }

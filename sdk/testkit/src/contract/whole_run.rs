@@ -1,7 +1,7 @@
 //! The checks that look at all inputs, or at all operations, together.
 
 use anyhow::{Result, ensure};
-use cfn_resource_schema::{Action, Pointer, Schema, Trait};
+use cfn_resource_schema::{Action, Pointer, Schema, Trait, lint};
 use serde_json::Value;
 
 use super::{
@@ -17,6 +17,7 @@ pub(super) struct Run<'a> {
     pub(super) host: &'a Host,
     pub(super) sets: &'a [Inputs],
     pub(super) reports: &'a [Report],
+    pub(super) earlier_schema: Option<&'a Schema>,
     pub(super) is_filtered: bool,
     pub(super) remarks: Vec<String>,
 }
@@ -32,6 +33,18 @@ impl<'a> Run<'a> {
         self.remarks.extend(gaps);
         Ok(Passed)
     }
+}
+
+pub(super) fn schema_lint(run: &mut Run<'_>) -> Result<Verdict> {
+    let document = run.host.schema().document();
+    let changes = run.earlier_schema.map(|old| lint::against(old.document(), document)).unwrap_or_default();
+    let mut errors = Vec::new();
+    for finding in lint::check(document).into_iter().chain(changes) {
+        let list = if finding.is_error() { &mut errors } else { &mut run.remarks };
+        list.push(format!("{finding}. {}", finding.fix));
+    }
+    ensure!(errors.is_empty(), "{}", errors.join("\n"));
+    Ok(Passed)
 }
 
 pub(super) fn inputs_cover_properties(run: &mut Run<'_>) -> Result<Verdict> {

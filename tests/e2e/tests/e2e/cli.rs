@@ -4,6 +4,7 @@ mod context;
 mod contract;
 mod host;
 mod invoke;
+mod lint;
 mod reports;
 mod script;
 
