@@ -122,16 +122,7 @@ impl<R: Resource> ReadCx<R> {
 
     /// The region's partition, for ARNs: `aws`, `aws-cn` and so on.
     pub fn partition(&self) -> &'static str {
-        const BY_PREFIX: [(&str, &str); 7] = [
-            ("cn-", "aws-cn"),
-            ("us-gov-", "aws-us-gov"),
-            ("us-iso-", "aws-iso"),
-            ("us-isob-", "aws-iso-b"),
-            ("eu-isoe-", "aws-iso-e"),
-            ("us-isof-", "aws-iso-f"),
-            ("eusc-", "aws-eusc"),
-        ];
-        BY_PREFIX.iter().find(|(prefix, _)| self.region().starts_with(prefix)).map_or("aws", |(_, partition)| partition)
+        cfn_resource_schema::partition(self.region())
     }
 
     /// The time. Use it for budgets of your own: local runs skip waits by moving this clock.

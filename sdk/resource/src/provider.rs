@@ -166,11 +166,7 @@ impl<R: Resource> Provider<R> {
             schema.strip(Trait::WriteOnly, &mut public);
             unstorable = secrets.clone().except(&public);
         }
-        // Any setting may be a `{{resolve:…}}` secret, marked or not.
-        let settings = data.type_configuration.as_object().into_iter().flatten();
-        settings
-            .filter(|(name, value)| *name != TABLE_SETTING && !value.is_number())
-            .for_each(|(_, value)| secrets.add(value));
+        secrets.add_configuration(&data.type_configuration);
         (Arc::new(secrets), unstorable)
     }
 

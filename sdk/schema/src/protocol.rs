@@ -139,3 +139,20 @@ impl FromStr for ErrorCode {
         Self::deserialize(text.into_deserializer())
     }
 }
+
+/// The partition of a region, for ARNs. An event does not say it.
+pub fn partition(region: &str) -> &'static str {
+    const BY_PREFIX: [(&str, &str); 7] = [
+        ("cn-", "aws-cn"),
+        ("us-gov-", "aws-us-gov"),
+        ("us-iso-", "aws-iso"),
+        ("us-isob-", "aws-iso-b"),
+        ("eu-isoe-", "aws-iso-e"),
+        ("us-isof-", "aws-iso-f"),
+        ("eusc-", "aws-eusc"),
+    ];
+    BY_PREFIX.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("aws", |(_, partition)| partition)
+}
+
+/// The property of the type configuration that names the context table.
+pub const TABLE_SETTING: &str = "ContextTable";

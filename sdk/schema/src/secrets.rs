@@ -35,6 +35,13 @@ impl Secrets {
         pointers.flat_map(|pointer| pointer.select(model)).for_each(|value| self.add(value));
     }
 
+    /// Adds a type configuration's text. Any setting may be a `{{resolve:…}}` secret, marked or not.
+    pub fn add_configuration(&mut self, configuration: &Value) {
+        let settings = configuration.as_object().into_iter().flatten();
+        let unmarked = settings.filter(|(name, value)| *name != crate::TABLE_SETTING && !value.is_number());
+        unmarked.for_each(|(_, value)| self.add(value));
+    }
+
     /// Adds one secret.
     pub fn add_text(&mut self, text: &str) {
         let text = text.trim();

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use cfn_resource_schema::{Action, Identifier, stringify};
+use cfn_resource_schema::{Action, Identifier, partition, stringify};
 use serde_json::{Value, json};
 
 use crate::{Host, Operation, ProgressEvent, Request, Status, Step, rules};
@@ -210,12 +210,4 @@ fn stringified(model: &Value) -> Value {
     let mut model = model.clone();
     stringify(&mut model);
     model
-}
-
-fn partition(region: &str) -> &'static str {
-    match region {
-        _ if region.starts_with("cn-") => "aws-cn",
-        _ if region.starts_with("us-gov-") => "aws-us-gov",
-        _ => "aws",
-    }
 }

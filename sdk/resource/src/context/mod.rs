@@ -8,13 +8,11 @@ mod memory;
 pub mod store;
 
 use cfn_resource_schema::Action;
+pub(crate) use cfn_resource_schema::TABLE_SETTING;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{Error, ErrorCode, Result};
-
-/// The property of the type configuration that names the table.
-pub(crate) const TABLE_SETTING: &str = "ContextTable";
 
 const MAX_CONTEXT_BYTES: usize = 350 * 1024;
 

@@ -35,7 +35,9 @@ async fn a_handler_is_held_to_its_own_permissions() {
     let wrong = declaring(&document, json!(["dynamodb:*", "sqs:CreateQueue"]), &create);
     let missing = wrong.missing.join("\n");
     assert!(missing.contains("create handler") && missing.contains("add codecommit:CreateApprovalRuleTemplate "));
-    assert!(wrong.unused.contains(&"the create handler declares sqs:CreateQueue, and no call used it".into()));
+    assert!(
+        wrong.unused.iter().any(|remark| remark.starts_with("the create handler declares sqs:CreateQueue, and no"))
+    );
     assert!(declaring(&document, json!(["DynamoDB:*item", "codecommit:*Rule?emplate*"]), &create).missing.is_empty());
 }
 

@@ -8,16 +8,6 @@ use serde_json::Value;
 
 pub(super) const BUILT_IN: [&str; 5] = ["region", "account", "partition", "unique", "uuid"];
 
-const PARTITIONS: [(&str, &str); 7] = [
-    ("cn-", "aws-cn"),
-    ("us-gov-", "aws-us-gov"),
-    ("us-iso-", "aws-iso"),
-    ("us-isob-", "aws-iso-b"),
-    ("eu-isoe-", "aws-iso-e"),
-    ("us-isof-", "aws-iso-f"),
-    ("eusc-", "aws-eusc"),
-];
-
 /// The values of a run's placeholders, and the seed of its drawn models.
 #[derive(Clone)]
 pub struct Placeholders {
@@ -30,7 +20,7 @@ impl Placeholders {
     /// The built-in values. `{{unique}}` and `{{uuid}}` are new each time, unless there is a [seed](Self::seed).
     pub fn new(region: impl Into<String>, account: impl Into<String>) -> Self {
         let region = region.into();
-        let partition = PARTITIONS.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("aws", |(_, p)| p);
+        let partition = cfn_resource_schema::partition(&region);
         let given = [("region", region), ("account", account.into()), ("partition", partition.into())];
         Self { given: given.map(|(name, value)| (name.into(), value)).into(), seed: None, run: fastrand::u64(..) }
     }

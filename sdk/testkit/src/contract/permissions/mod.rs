@@ -63,8 +63,9 @@ impl Audit {
                 || unmapped.iter().any(|(service, _)| allows(prefix, service))
         };
         let unused = declared.iter().filter(|declared| !may_be_used(declared));
-        self.unused
-            .extend(unused.map(|action| format!("the {handler} handler declares {action}, and no call used it")));
+        self.unused.extend(unused.map(|action| {
+            format!("the {handler} handler declares {action}, and no call used it; keep it if a rarer path needs it")
+        }));
 
         // A REST path holds the model's values, which may be secret and differ from call to call.
         let kinds: BTreeSet<_> = unmapped
