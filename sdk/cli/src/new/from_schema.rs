@@ -75,7 +75,10 @@ impl FromSchema {
         }
         if !self.inputs(dir).is_ok_and(|inputs| inputs.literals.is_empty() && self.is_covered_by(&inputs.create)) {
             fs::remove_dir_all(dir.join("inputs"))?;
-            output::status("Note", "no full and portable inputs could be drawn; write your own in inputs/");
+            output::status(
+                "Note",
+                "no inputs/: none drawn was full and portable. The checks draw theirs until you add it",
+            );
         }
         Ok(())
     }
