@@ -24,13 +24,11 @@ impl Pointers {
 
         let mut read = |keyword: &str, text: &str| {
             let pointer = text.parse().ok().and_then(|pointer| repaired(&schema, &pointer));
-            match pointer.as_ref().map(Pointer::to_string) {
-                Some(found) if found == text => {}
-                Some(found) => {
-                    drop(notes.insert(format!("{text} in `{keyword}` passes through a list; it is now {found}")))
-                }
-                None => drop(notes.insert(format!("{text} in `{keyword}` names no property, and is left out"))),
-            }
+            notes.extend(match pointer.as_ref().map(Pointer::to_string) {
+                Some(found) if found == text => None,
+                Some(found) => Some(format!("{text} in `{keyword}` passes through a list; it is now {found}")),
+                None => Some(format!("{text} in `{keyword}` names no property, and is left out")),
+            });
             pointer
         };
         let lists = Trait::ALL.map(|kind| {

@@ -6,6 +6,8 @@ use heck::ToSnakeCase;
 use serde_json::Value;
 
 const WIDTH: usize = 100;
+/// The compiler stops at 128, of which the derive uses a few.
+const MAX_EXPANSIONS: usize = 110;
 
 /// A piece of an attribute: on one line if it fits, else one child a line.
 #[derive(Clone)]
@@ -30,7 +32,14 @@ impl Meta {
     }
 
     pub(super) fn entry(keyword: &str, value: &Value) -> Self {
-        Self::json(&literal(keyword), value)
+        if expansions(value) <= MAX_EXPANSIONS {
+            return Self::json(&literal(keyword), value);
+        }
+        let open = format!("{} = ", literal(keyword));
+        let text = format!("{value:#}");
+        let hashes = (1..).map(|n| "#".repeat(n)).find(|it| !text.contains(&format!("\"{it}"))).unwrap_or_default();
+        let text = if text.is_ascii() { format!("r{hashes}\"{text}\"{hashes}") } else { literal(&text) };
+        Self::word(format!("{open}{text}.parse::<cfn_resource::serde_json::Value>().expect(\"valid JSON\")"))
     }
 
     /// A value as `serde_json::json!` reads it.
@@ -72,6 +81,16 @@ impl Meta {
             self.children.iter().map(|it| format!("{pad}    {}", it.laid_out(indent + 4))).collect();
         format!("{}\n{}\n{pad}{}", self.open, lines.join(",\n"), self.close)
     }
+}
+
+/// How deep `json!` recurses, at most, to read a value.
+fn expansions(value: &Value) -> usize {
+    let steps: Vec<usize> = match value {
+        Value::Array(items) => items.iter().zip(1..).map(|(item, nth)| 2 * nth + expansions(item)).collect(),
+        Value::Object(map) => map.values().zip(1..).map(|(item, nth)| 3 * nth + expansions(item)).collect(),
+        _ => Vec::new(),
+    };
+    2 + steps.into_iter().max().unwrap_or(0)
 }
 
 fn literal(text: &str) -> String {

@@ -4,6 +4,7 @@ mod assignments;
 mod cli;
 mod common;
 mod crash;
+mod generate;
 mod inputs;
 mod permissions;
 mod races;
