@@ -191,7 +191,8 @@ fn constraints(nodes: &[&Value]) -> BTreeSet<String> {
 fn children<'a>(nodes: &[&'a Value]) -> BTreeMap<String, Vec<&'a Value>> {
     let mut all = BTreeMap::<String, Vec<&Value>>::new();
     for node in nodes {
-        let members = ["properties", "patternProperties"].map(|keyword| node[keyword].as_object());
+        let members = ["properties", "patternProperties"]
+            .map(|keyword| node[keyword].as_object().filter(|_| node["type"] != "array"));
         // A name that is not letters and digits becomes a pattern that matches only it.
         let step = |name: &String| name.trim_start_matches('^').trim_end_matches('$').replace('\\', "");
         let members = members.into_iter().flatten().flatten().map(|(name, child)| (step(name), child));

@@ -24,6 +24,10 @@ pub(super) fn is_rule(keyword: &str) -> bool {
     is_in(PLAIN, keyword) || is_in(STRUCTURAL, keyword)
 }
 
+fn is_known(keyword: &str) -> bool {
+    is_rule(keyword) || ANNOTATIONS.contains(&keyword)
+}
+
 /// Takes out the rules that `schemars` has words for, on a value of this JSON type.
 pub(super) fn take_native(node: &mut Node, kind: &str) -> Vec<Meta> {
     let mut bounds = |name: &str, keywords: [&str; 2]| {
@@ -76,19 +80,22 @@ fn portable(document: &Value, node: &Node, open: &mut Vec<String>, notes: &mut B
                 .into(),
             ("allOf" | "anyOf" | "oneOf", _) => {
                 let mut branches = list(value).iter().map(inner).collect::<Result<Vec<Value>>>()?;
-                // Branches that differed only in what was left out would now exclude each other.
+                // A branch whose every rule was left out would fit every value.
                 let is_empty = |branch: &Value| object(branch).is_empty();
-                if keyword != "allOf" && branches.iter().any(is_empty) {
+                let has_unknown = |branch: &Value| object(branch).keys().any(|keyword| !is_known(keyword));
+                let mut pairs = branches.iter().zip(list(value));
+                if keyword == "allOf" {
+                    branches.retain(|branch| !is_empty(branch));
+                } else if pairs.any(|(kept, written)| is_empty(kept) && has_unknown(written)) {
                     continue;
                 }
-                branches.retain(|branch| !is_empty(branch));
                 if branches.is_empty() {
                     continue;
                 }
                 branches.into()
             }
             ("items" | "contains" | "additionalProperties", _) => inner(value)?,
-            _ if is_rule(keyword) || ANNOTATIONS.contains(&keyword.as_str()) => value.clone(),
+            _ if is_known(keyword) => value.clone(),
             _ => {
                 notes.insert(format!("`{keyword}` is no keyword of resource schemas, and is left out"));
                 continue;
