@@ -86,3 +86,14 @@ struct ConstraintThatWouldBeLost {
     #[schemars(length(min = 1))]
     name: Newtype,
 }
+
+#[derive(Model)]
+#[cfn(type_name = "Example::Test::Thing", identifiers = [["/properties/Id"]])]
+struct ListedAndMarked {
+    #[cfn(primary_id)]
+    id: String,
+}
+
+#[derive(Model)]
+#[cfn(type_name = "Example::Test::Thing", pointers(write_only = ["Password"]))]
+struct NoPointer {}
