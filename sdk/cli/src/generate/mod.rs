@@ -52,6 +52,13 @@ pub fn models(schema: &Value, type_name: Option<&str>) -> Result<Generated> {
 }
 
 fn noted(schema: &Value, type_name: Option<&str>, prefix: &str) -> Result<Generated> {
+    // A limit that is no number would otherwise be left out without a word.
+    let is_limit =
+        |pointer: &str| pointer.rsplit('/').next().is_some_and(|it| it.starts_with("min") || it.starts_with("max"));
+    let mut findings = cfn_resource_schema::lint::check(schema).into_iter();
+    if let Some(it) = findings.find(|it| it.rule == "invalid-value" && is_limit(&it.pointer)) {
+        return Err(Misuse(format!("{prefix}{} {}", it.pointer, it.message)).into());
+    }
     let mut notes = BTreeSet::new();
     let generated =
         root::generate(schema, type_name, &mut notes).map_err(|error| Misuse(format!("{prefix}{error:#}")))?;
