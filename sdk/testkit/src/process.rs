@@ -27,7 +27,9 @@ pub(crate) const SESSION_TOKEN: &str = "local-session-token";
 /// Build scripts watch those, so a nested Cargo that inherited them would rebuild.
 pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    remove_variables(&mut command, |name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"));
+    remove_variables(&mut command, |name| {
+        name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") || name == "OUT_DIR"
+    });
     command.stdin(Stdio::null());
     command
 }
