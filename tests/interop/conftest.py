@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 
+import ministack_server
 import sts
 import workspace
 from cfn_project import CfnProject
@@ -38,3 +39,10 @@ def lambda_url(example: Example, tmp_path: Path) -> Iterator[str]:
 def project(example: Example, tmp_path: Path, sts_url: str) -> CfnProject:
     """The example as a project of AWS's CLI, in a temporary folder."""
     return CfnProject(example, tmp_path / "project", sts_url)
+
+
+@pytest.fixture(scope="session")
+def ministack(tmp_path_factory: pytest.TempPathFactory, sts_url: str) -> Iterator[str]:
+    """The URL of one ministack for the whole run. A key ID of 12 digits selects an account of its own."""
+    with ministack_server.serve(tmp_path_factory.mktemp("ministack")) as url:
+        yield url
