@@ -1,8 +1,17 @@
 """Runs AWS's `cfn` command offline. Its checks are untouched."""
 
 import os
+from zipfile import ZipFile
 
 from rpdk.core import boto_helpers, cli, plugin_registry
+
+
+class Plugin:
+    """The plugin for the project's language. `validate` and `test` need one to exist, but call nothing on it."""
+
+    def package(self, _project: object, zip_file: ZipFile) -> None:
+        """Adds the function's code under the name that the Go plugin gives it."""
+        zip_file.write("handler.zip")
 
 
 def main() -> None:
@@ -11,8 +20,7 @@ def main() -> None:
         raise SystemExit("this version of the CLI finds STS some other way, and might call AWS")
     endpoint = os.environ["AWS_ENDPOINT_URL"]
     boto_helpers.get_service_endpoint = lambda _service, _region: endpoint
-    # `validate` and `test` need a plugin for the project's language to exist, but call nothing on it.
-    plugin_registry.PLUGIN_REGISTRY["rust"] = lambda: object
+    plugin_registry.PLUGIN_REGISTRY["rust"] = lambda: Plugin
     cli.main()
 
 

@@ -1,5 +1,6 @@
 """Fixtures shared by the tests of every outside tool."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,10 +9,14 @@ from unittest import mock
 import pytest
 
 import ministack_server
+import registry_server
 import sts
 import workspace
 from cfn_project import CfnProject
-from workspace import Example
+from registry_stand_in import Registry
+from workspace import Example, Packaged
+
+ACCOUNTS = itertools.count(700_000_000_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -46,3 +51,29 @@ def ministack(tmp_path_factory: pytest.TempPathFactory, sts_url: str) -> Iterato
     """The URL of one ministack for the whole run. A key ID of 12 digits selects an account of its own."""
     with ministack_server.serve(tmp_path_factory.mktemp("ministack")) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def packaged(tmp_path_factory: pytest.TempPathFactory) -> Packaged:
+    """approval-rule-template, from the run's one release build, or from the binary that CFN_TEST_BINARY names."""
+    folder = tmp_path_factory.mktemp("packaged")
+    return workspace.package(Example("approval-rule-template"), folder, os.environ.get("CFN_TEST_BINARY"))
+
+
+@pytest.fixture
+def registry(ministack: str, monkeypatch: pytest.MonkeyPatch) -> Iterator[Registry]:
+    """An empty registry in front of ministack. The test's AWS clients and commands go to its `url`."""
+    with registry_server.serve(ministack) as registry:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", registry.url)
+        yield registry
+
+
+@pytest.fixture
+def account(ministack: str, monkeypatch: pytest.MonkeyPatch) -> str:
+    """The ID of an empty account in ministack, where the test's commands go. Ask for it before `registry`."""
+    account = str(next(ACCOUNTS))
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", account)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", ministack)
+    # It keeps the credentials that it first found.
+    monkeypatch.setattr("boto3.DEFAULT_SESSION", None)
+    return account

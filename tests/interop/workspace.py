@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from zipfile import ZipFile
 
 ROOT = Path(__file__).resolve().parents[2]
 # Long enough for a first build.
@@ -37,6 +38,16 @@ class Example:
         return found[0]
 
 
+@dataclass(frozen=True)
+class Packaged:
+    """What `cargo cfn package` made of an example."""
+
+    example: Example
+    registry_zip: Path
+    function_zip: Path
+    bootstrap: Path
+
+
 EXAMPLES = [Example(manifest.parent.name) for manifest in sorted(ROOT.glob("examples/*/Cargo.toml"))]
 
 
@@ -59,10 +70,26 @@ def without_an_account(endpoint_url: str) -> dict[str, str]:
 
 @cache
 def cli() -> Path:
-    """The `cargo-cfn` binary, for use outside the checkout."""
+    """The `cargo-cfn` binary, for use outside the checkout. CARGO_CFN names one that is already built."""
+    if built := os.environ.get("CARGO_CFN"):
+        return ROOT / built
     build = ["cargo", "build", "--package", "cargo-cfn", "--message-format=json-render-diagnostics"]
     messages = map(json.loads, subprocess.check_output(build, cwd=ROOT).splitlines())
     return next(Path(message["executable"]) for message in messages if message.get("executable"))
+
+
+def package(example: Example, folder: Path, binary: str | None) -> Packaged:
+    """Runs `cargo cfn package` and unpacks the result in `folder`. A relative `binary` starts at the checkout."""
+    registry_zip = folder / "registry.zip"
+    options = ["--binary", binary] if binary else []
+    command = [str(cli()), "package", "-p", example.name, "--output", str(registry_zip), *options]
+    subprocess.run(command, cwd=ROOT, timeout=START_SECONDS, check=True)
+    with ZipFile(registry_zip) as outer:
+        function_zip = Path(outer.extract("handler.zip", folder))
+    with ZipFile(function_zip) as inner:
+        bootstrap = Path(inner.extract("bootstrap", folder))
+        bootstrap.chmod(inner.getinfo("bootstrap").external_attr >> 16)
+    return Packaged(example, registry_zip, function_zip, bootstrap)
 
 
 @contextmanager

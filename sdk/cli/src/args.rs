@@ -44,6 +44,12 @@ pub enum Command {
     Context(crate::context::ContextArgs),
     /// Write the type's reference page for template authors, in Markdown
     Docs(crate::docs::DocsArgs),
+    /// Build the handler for Lambda, and write the zip that the registry takes
+    Package(crate::package::PackageArgs),
+    /// Deploy the type to your AWS account: to the registry, or as a function for custom resources
+    Submit(crate::submit::SubmitArgs),
+    /// List the versions registered in your AWS account, set the default, or prune old ones
+    Versions(crate::versions::VersionsArgs),
 }
 
 #[derive(Args)]
@@ -85,7 +91,7 @@ pub struct BuildArgs {
     pub release: bool,
 }
 
-fn region(text: &str) -> Result<String, &'static str> {
+pub fn region(text: &str) -> Result<String, &'static str> {
     let is_valid = !text.is_empty() && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '-'));
     is_valid.then(|| text.into()).ok_or("expected a region such as us-east-1")
 }

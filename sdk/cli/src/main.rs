@@ -9,10 +9,14 @@ mod invoke;
 mod lint;
 mod new;
 mod output;
+mod package;
+mod registry;
 mod schema;
 mod serve;
 mod setup;
+mod submit;
 mod test;
+mod versions;
 
 use std::process::ExitCode;
 
@@ -34,6 +38,9 @@ fn main() -> ExitCode {
         Command::Test(args) => test::run(&args),
         Command::Context(args) => context::run(&args),
         Command::Docs(args) => docs::run(&args),
+        Command::Package(args) => package::run(&args),
+        Command::Submit(args) => submit::run(&args),
+        Command::Versions(args) => versions::run(&args),
     };
     result.unwrap_or_else(|error| {
         if let Some(interrupted) = error.downcast_ref::<Interrupted>() {

@@ -1,6 +1,6 @@
 //! A handler program and what it says about itself.
 
-use std::{ffi::OsString, path::Path, time::Duration};
+use std::{collections::BTreeSet, ffi::OsString, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use cfn_resource_schema::{Meaning, Schema, Trait};
@@ -22,6 +22,19 @@ pub struct Handler {
     pub identifier: IdentifierKind,
     /// What it keeps in the context store.
     pub context: ContextKind,
+    /// Whether it also answers the events of a `Custom::` resource.
+    pub serves_custom_resources: bool,
+    /// Why the schema lists each IAM action. Empty if the handler does not say.
+    pub permissions: Permissions,
+}
+
+/// The IAM actions in a schema, by who needs them. An action may be in both sets.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Permissions {
+    /// What the author declared.
+    pub declared: BTreeSet<String>,
+    /// What the context store needs, on its table.
+    pub context: BTreeSet<String>,
 }
 
 /// Where a type's primary identifier comes from.
@@ -55,6 +68,10 @@ struct Description {
     context: ContextKind,
     #[serde(default)]
     meanings: Vec<Marked>,
+    #[serde(default, rename = "customResource")]
+    serves_custom_resources: bool,
+    #[serde(default)]
+    permissions: Permissions,
 }
 
 #[derive(Deserialize)]
@@ -92,12 +109,20 @@ impl Handler {
         let identifier = if is_assigned { IdentifierKind::Assigned } else { IdentifierKind::Chosen };
         let table = schema.document().pointer("/typeConfiguration/properties/ContextTable");
         let context = if table.is_some() { ContextKind::Truth } else { ContextKind::None };
-        Self { command, schema, identifier, context }
+        Self {
+            command,
+            schema,
+            identifier,
+            context,
+            serves_custom_resources: false,
+            permissions: Permissions::default(),
+        }
     }
 
     /// The same handler, for another host.
     pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { command: self.command.clone(), schema: self.schema.clone(), ..*self })
+        let permissions = self.permissions.clone();
+        Ok(Self { command: self.command.clone(), schema: self.schema.clone(), permissions, ..*self })
     }
 
     /// Asks a binary built with `cfn-resource` to describe itself.
@@ -111,10 +136,11 @@ impl Handler {
             .await
             .with_context(|| format!("{call} did not end"))??;
         ensure!(status.success(), "{call} failed ({status}): {}", stderr.take()?.trim());
-        let Description { schema, identifier, context, meanings } = serde_json::from_str(&stdout.take()?)
-            .with_context(|| format!("{call} printed no description; is it built with cfn-resource?"))?;
+        let Description { schema, identifier, context, meanings, serves_custom_resources, permissions } =
+            serde_json::from_str(&stdout.take()?)
+                .with_context(|| format!("{call} printed no description; is it built with cfn-resource?"))?;
         let schema = with_meanings(schema, meanings).with_context(|| format!("{call} printed an unusable schema"))?;
-        Ok(Self { command: vec![binary.into()], schema, identifier, context })
+        Ok(Self { command: vec![binary.into()], schema, identifier, context, serves_custom_resources, permissions })
     }
 }
 

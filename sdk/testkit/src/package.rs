@@ -3,6 +3,7 @@
 use std::{
     env,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -22,6 +23,7 @@ pub struct Package {
     name: String,
     binary: String,
     dir: PathBuf,
+    workspace_dir: PathBuf,
     target_dir: PathBuf,
     settings: Settings,
 }
@@ -32,6 +34,7 @@ pub struct Package {
 struct Settings {
     service: Vec<String>,
     schema_dir: PathBuf,
+    language: Option<String>,
 }
 
 impl Package {
@@ -57,18 +60,30 @@ impl Package {
         let settings = Option::<Settings>::deserialize(&package.metadata["cfn"])
             .map_err(|error| Misuse(format!("{}: [package.metadata.cfn]: {error}", package.manifest_path)))?
             .unwrap_or_default();
-        Ok(Self { name, binary, dir: dir_of(package), target_dir: metadata.target_directory.clone().into(), settings })
+        let dir = dir_of(package);
+        let (workspace_dir, target_dir) = (metadata.workspace_root.into(), metadata.target_directory.into());
+        Ok(Self { name, binary, dir, workspace_dir, target_dir, settings })
     }
 
     /// Builds the binary, with Cargo's progress and errors on standard error.
     pub async fn build(&self, release: bool) -> Result<Handler> {
+        let binary = self.compile("build", |cargo| cargo.args(release.then_some("--release"))).await?;
+        Handler::describe(&binary).await
+    }
+
+    /// Runs `cargo build`, or a subcommand that takes its options, and gives the binary without running it.
+    pub async fn compile(
+        &self,
+        subcommand: &str,
+        configure: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<PathBuf> {
         let mut messages = Capture::new()?;
         let mut cargo = process::command(env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo
-            .args(["build", "--message-format=json-render-diagnostics", "--bin", &self.binary, "--manifest-path"])
+            .args([subcommand, "--message-format=json-render-diagnostics", "--bin", &self.binary, "--manifest-path"])
             .arg(self.dir.join("Cargo.toml"))
-            .args(release.then_some("--release"))
             .stdout(messages.writer()?);
+        configure(cargo.as_std_mut());
         let status = Process::spawn(&mut cargo, Signal::TERM)?.wait().await?;
         ensure!(status.success(), "cannot build `{}`", self.name);
         let binary = Message::parse_stream(messages.take()?.as_bytes())
@@ -77,7 +92,7 @@ impl Package {
                 _ => None,
             })
             .with_context(|| format!("Cargo built no binary for `{}`", self.name))?;
-        Handler::describe(binary.as_std_path()).await
+        Ok(binary.into())
     }
 
     /// The command that the package names to stand in for AWS, if any.
@@ -100,6 +115,21 @@ impl Package {
     /// Where local state lasts between commands, unless the user names a folder.
     pub fn default_state_dir(&self) -> PathBuf {
         self.target_dir.join("cfn").join(&self.name)
+    }
+
+    /// The root of the package's workspace.
+    pub fn workspace_dir(&self) -> &Path {
+        &self.workspace_dir
+    }
+
+    /// Where Cargo puts what it builds.
+    pub fn target_dir(&self) -> &Path {
+        &self.target_dir
+    }
+
+    /// The language that the package reports to the registry.
+    pub fn language(&self) -> &str {
+        self.settings.language.as_deref().unwrap_or("rust")
     }
 
     /// The package's name.

@@ -5,6 +5,7 @@ mod contract;
 mod host;
 mod invoke;
 mod lint;
+mod package;
 mod reports;
 mod script;
 

@@ -211,6 +211,8 @@ async fn an_injected_fault_decides_whether_a_call_lands_and_what_the_handler_see
         schema: Schema::new(schema()).unwrap(),
         identifier: IdentifierKind::Chosen,
         context: ContextKind::None,
+        serves_custom_resources: false,
+        permissions: Default::default(),
     };
     let endpoint = Some(Endpoint::Command { argv: argv(&["--listen", "{port}"]), dir: ".".into() });
     let options = HostOptions { endpoint, ..HostOptions::default() };

@@ -69,7 +69,14 @@ impl Faulty {
         let address = serve(Router::new().route("/", post(answer))).await.replace("http://", "");
         let command = vec![RELAY.clone().into(), "--relay".into(), address.into()];
         let (identifier, context) = (IdentifierKind::Assigned, ContextKind::Hint);
-        let handler = Handler { command, schema: schema(), identifier, context };
+        let handler = Handler {
+            command,
+            schema: schema(),
+            identifier,
+            context,
+            serves_custom_resources: false,
+            permissions: Default::default(),
+        };
         Self {
             host: Host::start(handler, StateDir::temporary().unwrap(), HostOptions::default()).await.unwrap(),
             world,
