@@ -1,6 +1,11 @@
 //! What one invocation knows, shared by the lifecycle and the handlers' contexts.
 
-use std::{panic::AssertUnwindSafe, rc::Rc, sync::Arc, time::Duration};
+use std::{
+    panic::AssertUnwindSafe,
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use cfn_resource_schema::{Action, Identifier, Schema, Secrets};
 use futures_util::FutureExt;
@@ -40,7 +45,10 @@ pub(crate) trait Watch {
     fn begin(&self, secrets: Arc<Secrets>, last_moment: std::time::Instant);
 
     /// What a failure of this Create would have to report.
-    fn made(&self, model: Option<Value>);
+    fn made(&self, schema: &Schema, id: Option<&Identifier>);
+
+    /// The invocation has its answer.
+    fn end(&self);
 
     /// Whether `cargo cfn` hosts this process, and not Lambda.
     fn is_local(&self) -> bool;
@@ -107,6 +115,10 @@ impl Clock {
     pub(crate) fn now(self) -> u64 {
         self.epoch_ms_at_start + millis(self.started.elapsed())
     }
+}
+
+pub(crate) fn epoch_ms(time: SystemTime) -> u64 {
+    millis(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
 }
 
 pub(crate) fn millis(duration: Duration) -> u64 {

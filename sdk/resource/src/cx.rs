@@ -164,7 +164,7 @@ impl<R: Resource> Cx<R> {
     pub fn created(&mut self, key: Key<R>) {
         let id = key.to_identifier();
         if id.is_primary() && self.call.schema().identify(&self.call.schema().model_of(&id)).is_some() {
-            self.call.watch.inspect(|watch| watch.made(Some(self.call.schema().model_of(&id))));
+            self.call.watch.inspect(|watch| watch.made(self.call.schema(), Some(&id)));
             self.created = Some(id);
         }
     }

@@ -52,6 +52,7 @@
 //!
 //! - `aws`: `cx.aws()` configures any AWS client, and `?` turns its errors into the right code.
 //! - `dynamodb`: keeps a [`Context`] in DynamoDB. Implies `aws`.
+//! - `custom-resource`: the same binary also serves `Custom::` resources, as a function in your own account.
 
 // The derive names this crate, and is used inside it.
 extern crate self as cfn_resource;
@@ -61,13 +62,17 @@ mod aws;
 mod call;
 mod changes;
 mod context;
+#[cfg(feature = "custom-resource")]
+mod custom;
 mod cx;
 mod error;
 mod lambda;
 mod lifecycle;
 mod model;
+mod net;
 mod page;
 mod provider;
+mod report;
 mod resource;
 mod tags;
 mod wire;

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{
     Error, ErrorCode, Resource, Result, Role,
-    call::{Call, Clock, Configuration, Deadlines, Watch, digest, millis},
+    call::{Call, Clock, Configuration, Deadlines, Watch, digest, epoch_ms, millis},
     context::{TABLE_SETTING, ledger::Ledger, store::Store},
     lifecycle,
     model::{definition::Definition, from_json},
@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// How long a lease outlasts its invocation, for clocks that disagree and requests still on their way.
-const LEASE_GRACE: Duration = Duration::from_secs(2);
+pub(crate) const LEASE_GRACE: Duration = Duration::from_secs(2);
 
 /// A resource type, ready for events. [`run`](crate::run) makes one; a unit test can too.
 ///
@@ -76,47 +76,42 @@ impl<R: Resource> Provider<R> {
 
     /// Answers one event with a progress event. Needs a Tokio runtime.
     pub async fn handle(&self, event: &Value, invocation: Invocation) -> Value {
-        serde_json::to_value(self.respond(&event.to_string(), invocation, None).await).unwrap_or_default()
+        let response = match Request::parse(&event.to_string()) {
+            Ok(request) => self.answer(request, invocation, None).await,
+            Err(error) => Response::unreadable(&error),
+        };
+        serde_json::to_value(response).unwrap_or_default()
     }
 
-    pub(crate) async fn respond(
+    pub(crate) async fn answer(
         &self,
-        event: &str,
+        mut request: Request,
         invocation: Invocation,
         watch: Option<&'static dyn Watch>,
     ) -> Response {
-        let since_epoch = invocation.now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let clock = Clock { started: tokio::time::Instant::now(), epoch_ms_at_start: millis(since_epoch) };
-        let read = Request::parse(event).and_then(|request| {
-            let state = if request.action.mutates() { &request.callback_context } else { &Value::Null };
-            Ok((State::decode(state, clock.now())?, request))
-        });
-        let (state, mut request) = match read {
-            Ok(read) => read,
-            Err(error) => {
-                tracing::error!(outcome = error.code.as_str(), "{}", error.message);
-                return Response::failed(&error, &Secrets::default(), None);
-            }
-        };
-
+        let clock = Clock { started: tokio::time::Instant::now(), epoch_ms_at_start: epoch_ms(invocation.now) };
         let (action, schema) = (request.action, &self.definition.schema);
+        let state = State::decode(if action.mutates() { &request.callback_context } else { &Value::Null }, clock.now());
+        let known_id = state.as_ref().ok().and_then(|state| state.id.clone());
+        let made = known_id.as_ref().filter(|_| action == Action::Create);
         let deadlines = Deadlines::new(clock.started, action, invocation.time_left);
         let (secrets, unstorable) = self.coerce_and_find_secrets(&mut request);
-        let made = state.id.as_ref().filter(|_| action == Action::Create).map(|id| schema.model_of(id));
         if let Some(watch) = watch {
             watch.begin(Arc::clone(&secrets), deadlines.last_moment.into_std());
-            watch.made(made.clone());
+            watch.made(schema, made);
         }
 
         let properties = &mut request.data.resource_properties;
-        let asked_for = state.id.clone().or_else(|| schema.identify(properties));
+        let asked_for = known_id.clone().or_else(|| schema.identify(properties));
         // Create and Update turn theirs into the answer, and a large model is not worth copying.
         let input =
             if matches!(action, Action::Create | Action::Update) { properties.take() } else { properties.clone() };
-        let response = match self.call(request, clock, deadlines, Arc::clone(&secrets), unstorable) {
-            Ok(call) => lifecycle::run(Rc::new(Call { watch, ..call }), input, state).await,
-            Err(error) => Response::failed(&error, &secrets, made),
+        let call = self.call(request, clock, deadlines, Arc::clone(&secrets), unstorable);
+        let response = match (state, call) {
+            (Ok(state), Ok(call)) => lifecycle::run(Rc::new(Call { watch, ..call }), input, state).await,
+            (Err(error), _) | (_, Err(error)) => Response::failed(&error, &secrets, made.map(|id| schema.model_of(id))),
         };
+        watch.inspect(|watch| watch.end());
 
         let (model, message) = match &response {
             Response::InProgress { resource_model, .. } => (Some(resource_model), None),
@@ -231,8 +226,10 @@ impl<R: Resource> Provider<R> {
 
 #[cfg(feature = "dynamodb")]
 fn dynamodb(request: &Request, table: Option<String>) -> Result<Rc<dyn Store>> {
-    use crate::context::dynamodb::{DEFAULT_TABLE, DynamoDbStore};
-    let table = table.or_else(|| std::env::var("CFN_CONTEXT_TABLE").ok().filter(|table| !table.is_empty()));
+    use cfn_resource_schema::DEFAULT_TABLE;
+
+    use crate::context::dynamodb::DynamoDbStore;
+    let table = table.or_else(|| crate::net::variable("CFN_CONTEXT_TABLE"));
     let config =
         crate::aws::config(request.data.caller_credentials.as_ref(), &request.region, crate::aws::Retries::InPlace);
     Ok(Rc::new(DynamoDbStore::new(&config, table.unwrap_or_else(|| DEFAULT_TABLE.into()))))

@@ -31,6 +31,13 @@ impl Identifier {
     pub fn unambiguous(&self) -> String {
         Value::from(self.parts.as_slice()).to_string()
     }
+
+    /// The parts joined by `|` or, where that would not read back as these parts, a JSON array of them.
+    pub fn to_physical_id(&self) -> String {
+        let joined = self.to_string();
+        let has_bar = self.parts.iter().any(|part| part.as_str().is_some_and(|part| part.contains('|')));
+        if self.parts.len() > 1 && (has_bar || joined.starts_with('[')) { self.unambiguous() } else { joined }
+    }
 }
 
 impl fmt::Display for Identifier {

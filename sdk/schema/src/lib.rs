@@ -38,7 +38,7 @@ pub use identifier::Identifier;
 pub use path::{Path, Step};
 pub use pointer::Pointer;
 pub use pretty::pretty;
-pub use protocol::{Action, ErrorCode, TABLE_SETTING, partition};
+pub use protocol::{Action, DEFAULT_TABLE, ErrorCode, TABLE_SETTING, partition, url_suffix};
 pub use schema::{Schema, SchemaError, Trait};
 pub use secrets::Secrets;
 pub use validate::Violation;

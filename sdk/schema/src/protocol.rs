@@ -142,17 +142,29 @@ impl FromStr for ErrorCode {
 
 /// The partition of a region, for ARNs. An event does not say it.
 pub fn partition(region: &str) -> &'static str {
-    const BY_PREFIX: [(&str, &str); 7] = [
-        ("cn-", "aws-cn"),
-        ("us-gov-", "aws-us-gov"),
-        ("us-iso-", "aws-iso"),
-        ("us-isob-", "aws-iso-b"),
-        ("eu-isoe-", "aws-iso-e"),
-        ("us-isof-", "aws-iso-f"),
-        ("eusc-", "aws-eusc"),
+    partition_and_suffix(region).0
+}
+
+/// The domain of a region's endpoints, such as `amazonaws.com`.
+pub fn url_suffix(region: &str) -> &'static str {
+    partition_and_suffix(region).1
+}
+
+fn partition_and_suffix(region: &str) -> (&'static str, &'static str) {
+    const BY_PREFIX: [(&str, (&str, &str)); 7] = [
+        ("cn-", ("aws-cn", "amazonaws.com.cn")),
+        ("us-gov-", ("aws-us-gov", "amazonaws.com")),
+        ("us-iso-", ("aws-iso", "c2s.ic.gov")),
+        ("us-isob-", ("aws-iso-b", "sc2s.sgov.gov")),
+        ("eu-isoe-", ("aws-iso-e", "cloud.adc-e.uk")),
+        ("us-isof-", ("aws-iso-f", "csp.hci.ic.gov")),
+        ("eusc-", ("aws-eusc", "amazonaws.eu")),
     ];
-    BY_PREFIX.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("aws", |(_, partition)| partition)
+    BY_PREFIX.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or(("aws", "amazonaws.com"), |(_, it)| *it)
 }
 
 /// The property of the type configuration that names the context table.
 pub const TABLE_SETTING: &str = "ContextTable";
+
+/// The context table, unless another is named.
+pub const DEFAULT_TABLE: &str = "cfn-resource-context";

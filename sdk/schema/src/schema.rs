@@ -144,6 +144,11 @@ impl Schema {
         Duration::from_secs(minutes.unwrap_or(DEFAULT_TIMEOUT_MINUTES).saturating_mul(60))
     }
 
+    /// Whether a replacement deletes the old resource first, because two cannot exist at once.
+    pub fn deletes_before_replacing(&self) -> bool {
+        self.document()["replacementStrategy"] == "delete_then_create"
+    }
+
     /// The properties that have a trait.
     pub fn pointers(&self, kind: Trait) -> &[Pointer] {
         &self.pointers[kind as usize]
@@ -174,6 +179,18 @@ impl Schema {
         let part =
             |pointer: &Pointer| pointer.select(model).pop().filter(|part| !part.is_null() && *part != "").cloned();
         Some(Identifier { index, parts: self.identifiers.get(index)?.iter().map(part).collect::<Option<_>>()? })
+    }
+
+    /// The primary identifier that [`Identifier::to_physical_id`] spells as `text`.
+    pub fn parse_physical_id(&self, text: &str) -> Option<Identifier> {
+        let count = self.identifiers().first()?.len();
+        let parts: Vec<Value> = match count {
+            1 => vec![text.into()],
+            _ => serde_json::from_str(text).unwrap_or_else(|_| text.split('|').map(Value::from).collect()),
+        };
+        let mut model = (parts.len() == count).then(|| self.model_of(&Identifier { index: 0, parts }))?;
+        self.coerce(&mut model);
+        self.identify(&model)
     }
 
     /// The additional identifiers that `model` has.

@@ -21,6 +21,8 @@ enum Mischief {
     Hang,
     Block,
     Blab,
+    Flood,
+    Rant,
     CallAws,
 }
 
@@ -50,6 +52,11 @@ impl Resource for Handlers {
                 eprintln!("{}", "more than a pipe holds\n".repeat(5000));
                 print!("unfinished {}", want.password.as_deref().unwrap_or_default());
             }
+            Mischief::Flood => {
+                tracing::info!("{}", "é".repeat(2_000_000));
+                (0..15_000).for_each(|line| tracing::info!(line));
+            }
+            Mischief::Rant => return Err(Error::invalid("\u{1}".repeat(2000))),
             Mischief::CallAws => {}
         }
         Err(Error::invalid(format!("refused {want:?}")))

@@ -6,7 +6,10 @@ use aws_credential_types::provider::error::CredentialsError;
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::{metadata::ProvideErrorMetadata, operation::BuildError};
 
-use crate::{Error, ErrorCode};
+use crate::{
+    Error, ErrorCode,
+    net::{causes, explain},
+};
 
 /// Parts of error names, and what they mean. The first match wins.
 const NAMES: &[(ErrorCode, &[&str])] = &[
@@ -98,14 +101,6 @@ fn from_answer(status: u16, name: Option<&str>, message: Option<&str>) -> Error 
         // A bare 404 is as likely a wrong endpoint as a missing resource.
         _ => Error::from_status(status, text).not_found_as(ErrorCode::GeneralServiceException),
     }
-}
-
-fn causes<'e>(error: &'e (dyn StdError + 'static)) -> impl Iterator<Item = &'e (dyn StdError + 'static)> {
-    std::iter::successors(Some(error), |error| (*error).source())
-}
-
-fn explain(error: &(dyn StdError + 'static)) -> String {
-    causes(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 #[cfg(test)]

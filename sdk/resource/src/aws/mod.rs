@@ -2,23 +2,20 @@
 
 mod errors;
 
-use std::{sync::OnceLock, time::Duration};
+use std::time::Duration;
 
 use aws_credential_types::{
     credential_fn::provide_credentials_fn,
     provider::{SharedCredentialsProvider, error::CredentialsError},
 };
 use aws_smithy_async::rt::sleep::TokioSleep;
-use aws_smithy_http_client::{
-    Connector,
-    tls::{Provider, rustls_provider::CryptoMode},
-};
 use aws_smithy_runtime_api::client::{
     behavior_version::BehaviorVersion,
-    http::{HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector, http_client_fn},
-    orchestrator::HttpRequest,
+    http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn},
+    orchestrator::{HttpRequest, HttpResponse},
+    result::ConnectorError,
 };
-use aws_smithy_types::{retry::RetryConfig, timeout::TimeoutConfig};
+use aws_smithy_types::{body::SdkBody, retry::RetryConfig, timeout::TimeoutConfig};
 use aws_types::{
     SdkConfig,
     origin::Origin,
@@ -26,9 +23,12 @@ use aws_types::{
     service_config::{LoadServiceConfig, ServiceConfigKey},
 };
 
-use crate::wire::request::Credentials;
+use http_body_util::BodyExt;
 
-const ENDPOINT_VARIABLE: &str = "AWS_ENDPOINT_URL";
+use crate::{
+    net::{CONNECTIONS, ENDPOINT_VARIABLE, service_endpoint, variable},
+    wire::request::Credentials,
+};
 
 /// Whether a client may repeat a call by itself.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ pub(crate) fn config(credentials: Option<&Credentials>, region: &str, retries: R
         .region(Region::new(region.to_owned()))
         .credentials_provider(provider(credentials))
         .sleep_impl(TokioSleep::new())
-        .http_client(http_client_fn(|_, _| SharedHttpConnector::new(Connections)))
+        .http_client(http_client_fn(|_, _| SharedHttpConnector::new(Connector)))
         .service_config(EndpointVariables);
     config = match retries {
         Retries::Never => config.retry_config(RetryConfig::disabled()),
@@ -63,19 +63,12 @@ pub(crate) fn config(credentials: Option<&Credentials>, region: &str, retries: R
 }
 
 fn provider(credentials: Option<&Credentials>) -> SharedCredentialsProvider {
-    match credentials {
-        Some(Credentials { access_key_id: Some(key), secret_access_key: Some(secret), session_token }) => {
-            let credentials = aws_credential_types::Credentials::new(key, secret, session_token.clone(), None, "event");
-            SharedCredentialsProvider::new(credentials)
-        }
-        _ => SharedCredentialsProvider::new(provide_credentials_fn(|| async {
+    match credentials.and_then(Credentials::for_signing) {
+        Some(credentials) => SharedCredentialsProvider::new(credentials),
+        None => SharedCredentialsProvider::new(provide_credentials_fn(|| async {
             Err(CredentialsError::invalid_configuration("the event has no credentials"))
         })),
     }
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// Reads `AWS_ENDPOINT_URL_<SERVICE>`.
@@ -84,30 +77,21 @@ struct EndpointVariables;
 
 impl LoadServiceConfig for EndpointVariables {
     fn load_config(&self, key: ServiceConfigKey<'_>) -> Option<String> {
-        let service = key.service_id().to_uppercase().replace([' ', '-'], "_");
-        (key.env() == ENDPOINT_VARIABLE).then(|| variable(&format!("{ENDPOINT_VARIABLE}_{service}")))?
+        (key.env() == ENDPOINT_VARIABLE).then(|| service_endpoint(key.service_id()))?
     }
 }
 
-/// The process's connections, which outlive an invocation. Root certificates load with the first HTTPS call.
+/// Gives AWS clients the process's connections.
 #[derive(Debug)]
-struct Connections;
+struct Connector;
 
-impl HttpConnector for Connections {
+impl HttpConnector for Connector {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        static PLAIN: OnceLock<Connector> = OnceLock::new();
-        static TLS: OnceLock<Connector> = OnceLock::new();
-        let builder = || {
-            let settings = HttpConnectorSettings::builder().connect_timeout(Duration::from_secs(3)).build();
-            // A connection that sat through a long freeze is probably dead at the other end.
-            let builder = Connector::builder().pool_idle_timeout(Duration::from_secs(20));
-            builder.connector_settings(settings).sleep_impl(TokioSleep::new())
-        };
-        let connector = if request.uri().starts_with("http://") {
-            PLAIN.get_or_init(|| builder().build_http())
-        } else {
-            TLS.get_or_init(|| builder().tls_provider(Provider::Rustls(CryptoMode::Ring)).build())
-        };
-        connector.call(request)
+        HttpConnectorFuture::new(async {
+            let request = request.try_into_http1x().map_err(|error| ConnectorError::user(error.into()))?;
+            let response = CONNECTIONS.send(request.map(BodyExt::boxed_unsync)).await.map_err(ConnectorError::io)?;
+            HttpResponse::try_from(response.map(SdkBody::from_body_1_x))
+                .map_err(|error| ConnectorError::other(error.into(), None))
+        })
     }
 }

@@ -13,8 +13,6 @@ use aws_types::SdkConfig;
 use super::store::{Item, Revision, Store, StoreFuture};
 use crate::{Error, ErrorCode, Result};
 
-pub(crate) const DEFAULT_TABLE: &str = "cfn-resource-context";
-
 type Attributes = HashMap<String, AttributeValue>;
 
 /// Keeps items in a table with the string keys `pk` and `sk`.

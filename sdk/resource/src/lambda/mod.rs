@@ -4,25 +4,30 @@ mod output;
 mod watchdog;
 
 use std::{
-    convert::Infallible,
     process::ExitCode,
     sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
-use cfn_resource_schema::Secrets;
+use cfn_resource_schema::{Identifier, Schema, Secrets};
 use lambda_runtime::{LambdaEvent, Runtime, service_fn};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
-use crate::{Context, Invocation, Provider, Resource, Role, call::Watch};
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+use self::watchdog::Audience;
+use crate::{
+    Context, Invocation, Provider, Resource, Role,
+    call::Watch,
+    net::{CONNECTIONS, Failure},
+    report::Report,
+    wire::{request::Request, response::Response},
+};
 
 /// Serves a resource type as a Lambda function. Call it as the whole of `main`.
 ///
-/// Everything that the process prints or logs through `tracing` is redacted. `AWS_LAMBDA_LOG_LEVEL` or `RUST_LOG`
-/// sets the level. With the argument `--describe` the program prints its schema for `cargo cfn` and ends.
+/// Everything that the process prints or logs through `tracing` is redacted, and sent to the type's log group.
+/// `AWS_LAMBDA_LOG_LEVEL` or `RUST_LOG` sets the level. With the argument `--describe` the program prints its schema
+/// for `cargo cfn` and ends.
 pub fn run<R: Resource>(resource: R) -> ExitCode {
     const {
         assert!(
@@ -43,7 +48,7 @@ pub fn run<R: Resource>(resource: R) -> ExitCode {
     outcome.map_or_else(
         |failure| {
             eprintln!("error: {failure}");
-            output::drain();
+            output::finish();
             ExitCode::FAILURE
         },
         |()| ExitCode::SUCCESS,
@@ -64,16 +69,55 @@ fn serve<R: Resource>(provider: &Provider<R>) -> Result<(), Failure> {
             now: real_now + Duration::from_millis(offset.and_then(|offset| offset.parse().ok()).unwrap_or(0)),
             time_left: context.deadline().duration_since(real_now).unwrap_or_default(),
         };
-        watchdog::expect(context.request_id);
-        let response =
-            provider.respond(payload.0.as_deref().map_or("", RawValue::get), invocation, Some(&Process)).await;
-        watchdog::stand_down();
-        // What `print!` left in the buffer must go out while its secrets are still known.
-        let _ = std::io::Write::flush(&mut std::io::stdout());
-        output::drain();
-        Ok::<_, Infallible>(response)
+        let event = payload.0.as_deref().map_or("", RawValue::get);
+        match Request::parse(event) {
+            Ok(request) => Ok(Some(serve_registry(provider, request, invocation, context.request_id).await)),
+            #[cfg(feature = "custom-resource")]
+            Err(_) if let Some(event) = crate::custom::Event::parse(event) => {
+                // Failing makes Lambda deliver the event again, which is the stack's last chance of an answer.
+                Box::pin(serve_stack(provider, event, invocation.time_left, context.request_id)).await.map(|()| None)
+            }
+            Err(error) => Ok::<_, Failure>(Some(Response::unreadable(&error))),
+        }
     });
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(Runtime::new(handler).run())
+    runtime()?.block_on(Runtime::new(handler).run())
+}
+
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+async fn serve_registry<R: Resource>(
+    provider: &Provider<R>,
+    request: Request,
+    invocation: Invocation,
+    request_id: String,
+) -> Response {
+    let report = Report::of(&request, provider.definition.schema.type_name(), invocation.time_left).map(Arc::new);
+    watchdog::expect(request_id, report.clone().map(Audience::Owner));
+    if report.is_some() {
+        output::start_copying();
+    }
+    let response = provider.answer(request, invocation, Some(&Process)).await;
+    let lines = output::finish();
+    if let Some(report) = report {
+        Box::pin(report.deliver(&CONNECTIONS, lines, response.failure())).await;
+    }
+    response
+}
+
+#[cfg(feature = "custom-resource")]
+async fn serve_stack<R: Resource>(
+    provider: &Provider<R>,
+    event: crate::custom::Event,
+    time_left: Duration,
+    request_id: String,
+) -> Result<(), Failure> {
+    let (event, deadline) = (Arc::new(event), tokio::time::Instant::now() + time_left);
+    watchdog::expect(request_id, Some(Audience::Stack(Arc::clone(&event))));
+    let reply = crate::custom::handle(provider, &event, time_left, &Process).await;
+    output::finish();
+    reply.send(&CONNECTIONS, deadline).await
 }
 
 /// An event that always deserializes, so that a malformed one gets a progress event and not a function error.
@@ -93,8 +137,14 @@ impl Watch for Process {
         watchdog::arm(last_moment);
     }
 
-    fn made(&self, model: Option<Value>) {
-        watchdog::report(model);
+    fn made(&self, schema: &Schema, id: Option<&Identifier>) {
+        watchdog::report(id.map(|id| (id.clone(), schema.model_of(id))));
+    }
+
+    fn end(&self) {
+        watchdog::stand_down();
+        // What `print!` left in the buffer must go out while its secrets are still known.
+        let _ = std::io::Write::flush(&mut std::io::stdout());
     }
 
     fn is_local(&self) -> bool {

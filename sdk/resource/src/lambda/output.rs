@@ -15,6 +15,8 @@ use rustix::{
 };
 use tracing::level_filters::LevelFilter;
 
+use crate::report::Lines;
+
 struct Output {
     /// The process's real standard output.
     sink: File,
@@ -24,6 +26,8 @@ struct Output {
     partial: Vec<u8>,
     /// The latest invocation's. They stay until the next, in case a task outlives its handler.
     secrets: Arc<Secrets>,
+    /// A copy for the type's owner, while an invocation that has one is under way.
+    copy: Option<Lines>,
 }
 
 static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
@@ -34,8 +38,11 @@ fn output() -> MutexGuard<'static, Option<Output>> {
 
 impl Output {
     fn emit(&mut self, bytes: &[u8]) {
+        let text = String::from_utf8_lossy(bytes);
+        let text = self.secrets.redact(&text);
         // Failing to log must not fail an operation.
-        let _ = self.sink.write_all(self.secrets.redact(&String::from_utf8_lossy(bytes)).as_bytes());
+        let _ = self.sink.write_all(text.as_bytes());
+        self.copy.iter_mut().for_each(|copy| copy.push(&text));
     }
 
     /// A secret cut in two would not be recognised, so only whole lines go out until the invocation ends.
@@ -56,7 +63,7 @@ pub(super) fn capture() -> io::Result<()> {
     fcntl_setfl(&printed, OFlags::NONBLOCK)?;
     let readable = printed.try_clone()?;
     let sink = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    *output() = Some(Output { sink, printed, partial: Vec::new(), secrets: Arc::default() });
+    *output() = Some(Output { sink, printed, partial: Vec::new(), secrets: Arc::default(), copy: None });
     // Without a reader, a handler that prints more than the pipe holds would block.
     std::thread::Builder::new().name("output".into()).spawn(move || {
         loop {
@@ -81,9 +88,22 @@ pub(super) fn hide(secrets: Arc<Secrets>) {
     }
 }
 
-/// Lambda may freeze the process once it has answered.
-pub(super) fn drain() {
-    output().iter_mut().for_each(|output| output.pass_on(true));
+/// Keeps a copy of all that is written from now until [`finish`].
+pub(super) fn start_copying() {
+    for output in output().iter_mut() {
+        // What was printed before may be about another account.
+        output.pass_on(true);
+        output.copy = Some(Lines::default());
+    }
+}
+
+/// Passes on what is left, since Lambda may freeze the process once it has answered. Returns the copy.
+pub(super) fn finish() -> Lines {
+    let copy = output().as_mut().and_then(|output| {
+        output.pass_on(true);
+        output.copy.take()
+    });
+    copy.unwrap_or_default()
 }
 
 /// `tracing` writes each event whole.

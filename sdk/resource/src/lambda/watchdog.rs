@@ -1,41 +1,56 @@
 //! Answers for a handler that blocks the runtime's only thread, where no timeout can fire.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
-use cfn_resource_schema::Secrets;
+use cfn_resource_schema::{Identifier, Secrets};
 use lambda_runtime_api_client::{Client, build_request};
 use serde_json::Value;
 
-use super::{Failure, output};
-use crate::{call::out_of_time, wire::response::Response};
+use super::output;
+use crate::{
+    call::out_of_time,
+    net::{Connections, Failure},
+    report::Report,
+    wire::response::Response,
+};
 
 /// Looking now and then costs an invocation nothing, where waking the thread for each would.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
-struct Watched {
-    request_id: String,
-    last_moment: Option<Instant>,
-    made: Option<Value>,
+/// Who must hear how an invocation ended, besides Lambda.
+pub(super) enum Audience {
+    Owner(Arc<Report>),
+    #[cfg(feature = "custom-resource")]
+    Stack(Arc<crate::custom::Event>),
 }
 
-static WATCHED: Mutex<Watched> = Mutex::new(Watched { request_id: String::new(), last_moment: None, made: None });
+struct Watched {
+    request_id: String,
+    audience: Option<Audience>,
+    last_moment: Option<Instant>,
+    /// What a failed Create would report, also as a model.
+    made: Option<(Identifier, Value)>,
+}
+
+static WATCHED: Mutex<Watched> =
+    Mutex::new(Watched { request_id: String::new(), audience: None, last_moment: None, made: None });
 
 fn watched() -> MutexGuard<'static, Watched> {
     WATCHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) fn expect(request_id: String) {
-    *watched() = Watched { request_id, last_moment: None, made: None };
+pub(super) fn expect(request_id: String, audience: Option<Audience>) {
+    *watched() = Watched { request_id, audience, last_moment: None, made: None };
 }
 
 pub(super) fn arm(last_moment: Instant) {
     watched().last_moment = Some(last_moment);
 }
 
-pub(super) fn report(made: Option<Value>) {
+pub(super) fn report(made: Option<(Identifier, Value)>) {
     watched().made = made;
 }
 
@@ -52,8 +67,9 @@ pub(super) fn start() -> std::io::Result<()> {
                 watched.last_moment.map_or(LOOK_EVERY, |moment| moment.saturating_duration_since(Instant::now()));
             if left.is_zero() {
                 tracing::error!("the handler blocked its thread until the deadline; use async calls or spawn_blocking");
-                output::drain();
-                if let Err(failure) = answer(&mut watched) {
+                if let Err(failure) =
+                    super::runtime().map_err(Failure::from).and_then(|it| it.block_on(answer(&mut watched)))
+                {
                     tracing::error!("could not answer: {failure}");
                 }
                 // The handler must not go on to act after its lease has ended.
@@ -66,10 +82,23 @@ pub(super) fn start() -> std::io::Result<()> {
     std::thread::Builder::new().name("watchdog".into()).spawn(watch).map(drop)
 }
 
-fn answer(watched: &mut Watched) -> Result<(), Failure> {
-    let body = serde_json::to_vec(&Response::failed(&out_of_time(), &Secrets::default(), watched.made.take()))?;
+async fn answer(watched: &mut Watched) -> Result<(), Failure> {
+    // The usual connections belong to the thread that is blocked.
+    let (connections, error, lines) = (Connections::new(), out_of_time(), output::finish());
+    match &watched.audience {
+        Some(Audience::Owner(report)) => report.deliver(&connections, lines, Some(error.code)).await,
+        #[cfg(feature = "custom-resource")]
+        Some(Audience::Stack(event)) => {
+            use crate::custom::{Reply, Setback};
+            let setback = Setback { error: error.clone(), made: watched.made.clone().map(|(id, _)| id) };
+            let deadline = tokio::time::Instant::now() + crate::provider::LEASE_GRACE;
+            Reply::failure(event, setback).send(&connections, deadline).await?;
+        }
+        None => {}
+    }
+    let made = watched.made.take().map(|(_, model)| model);
+    let body = serde_json::to_vec(&Response::failed(&error, &Secrets::default(), made))?;
     let path = format!("/2018-06-01/runtime/invocation/{}/response", watched.request_id);
     let request = build_request().method("POST").uri(path).body(body.into())?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async { Client::builder().build()?.call(request).await.map(drop) })
+    Client::builder().build()?.call(request).await.map(drop)
 }

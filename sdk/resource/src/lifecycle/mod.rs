@@ -21,6 +21,8 @@ use cfn_resource_schema::Action;
 pub(crate) use list::search;
 pub(crate) use naming::generated_name;
 use operation::Operation;
+#[cfg(feature = "custom-resource")]
+pub(crate) use operation::backoff;
 use serde_json::Value;
 
 use crate::{

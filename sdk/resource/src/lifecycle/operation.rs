@@ -71,7 +71,7 @@ impl<R: Resource> Operation<R> {
     /// From here on the operation may call back, and a failed Create is rolled back.
     pub(super) fn set_id(&mut self, id: Option<Identifier>) {
         if let (Action::Create, Some(watch)) = (self.action(), self.call.watch) {
-            watch.made(id.as_ref().map(|id| self.call.schema().model_of(id)));
+            watch.made(self.call.schema(), id.as_ref());
         }
         self.state.id = id;
     }
@@ -158,7 +158,12 @@ impl<R: Resource> Operation<R> {
                 step = self.within_budgets(Err(error));
             }
         }
-        let made = self.state.id.as_ref().filter(|_| self.action() == Action::Create);
+        // The registry has been given a chosen identifier by now, and must get it again.
+        let made_nothing = self.call.request.is_custom
+            && self.state.phase == Phase::Checked
+            && self.state.failing_since.is_none()
+            && matches!(&step, Step::Refuse(error) if !error.is_ambiguous());
+        let made = self.state.id.as_ref().filter(|_| self.action() == Action::Create && !made_nothing);
         let made = made.map(|id| self.call.schema().model_of(id));
         let secrets = std::sync::Arc::clone(&self.call.secrets);
         self.respond(step).unwrap_or_else(|error| Response::failed(&error, &secrets, made))
@@ -261,6 +266,6 @@ pub(super) fn elapsed(since: &mut Option<u64>, now: u64) -> Duration {
 }
 
 /// Grows with the time already spent, so it needs no count of attempts.
-pub(super) fn backoff(spent: Duration) -> Duration {
+pub(crate) fn backoff(spent: Duration) -> Duration {
     (spent / 2).clamp(Duration::from_secs(1), LONGEST_PAUSE)
 }

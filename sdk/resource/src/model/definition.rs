@@ -32,11 +32,12 @@ pub(crate) struct Definition {
     /// Each with its greatest length.
     pub(crate) generated_names: Vec<(Pointer, usize)>,
     meanings: Vec<(Pointer, Meaning)>,
+    declaration: &'static Declaration,
 }
 
 /// What depends on the author's types. The rest is then compiled once.
-struct Parts<'a> {
-    declaration: &'a Declaration,
+struct Parts {
+    declaration: &'static Declaration,
     document: Value,
     marks: Marks,
     settings: Marks,
@@ -53,7 +54,7 @@ impl Definition {
         let configuration = generator.subschema_for::<<R::Model as Model>::Configuration>().to_value();
         let dialect = Dialect::new(generator.take_definitions(false));
         Self::assemble(Parts {
-            declaration: &R::Model::DECLARATION,
+            declaration: const { &R::Model::DECLARATION },
             document: types_document(dialect, model, configuration, role)?,
             marks: Marks::of::<R::Model>(),
             settings: Marks::of::<<R::Model as Model>::Configuration>(),
@@ -134,6 +135,7 @@ impl Definition {
             secret_settings: marked(&settings, |mark| matches!(mark, Mark::Trait(Trait::WriteOnly))),
             unsettled: transformed.into_iter().filter(|path| !meanings.iter().any(|(own, _)| own == path)).collect(),
             meanings,
+            declaration,
         })
     }
 
@@ -164,10 +166,15 @@ impl Definition {
             // A function cannot leave the process, so tools learn only that there is one.
             json!({ "pointer": pointer.to_string(), "meaning": serde_json::to_value(meaning).unwrap_or(json!("normalized")) })
         });
+        let Declaration { handlers, tag_permissions, .. } = self.declaration;
+        let declared: BTreeSet<_> = handlers.iter().flat_map(|it| it.permissions).chain(*tag_permissions).collect();
+        let context: BTreeSet<_> = Action::ALL.into_iter().flat_map(|it| context::permissions(self.role, it)).collect();
         Ok(json!({
             "schema": self.schema.document(),
             "identifier": self.identifier,
             "context": self.role,
+            "permissions": { "declared": declared, "context": context },
+            "customResource": cfg!(feature = "custom-resource"),
             "meanings": meanings.collect::<Vec<_>>(),
         }))
     }

@@ -21,6 +21,11 @@ pub(crate) struct Credentials {
 }
 
 impl Credentials {
+    pub(crate) fn for_signing(&self) -> Option<aws_credential_types::Credentials> {
+        let (key, secret) = (self.access_key_id.as_ref()?, self.secret_access_key.as_ref()?);
+        Some(aws_credential_types::Credentials::new(key, secret, self.session_token.clone(), None, "event"))
+    }
+
     pub(crate) fn parts(&self) -> impl Iterator<Item = &str> {
         [&self.access_key_id, &self.secret_access_key, &self.session_token].into_iter().flatten().map(String::as_str)
     }
@@ -36,6 +41,8 @@ pub(crate) struct Request {
     pub(crate) callback_context: Value,
     pub(crate) next_token: Option<String>,
     pub(crate) rollback: Option<bool>,
+    /// For a custom resource, whose stack sees only the final answer.
+    pub(crate) is_custom: bool,
     pub(crate) data: RequestData,
     /// From `cargo cfn context`, and honoured only under a local host.
     pub(crate) command: Value,
@@ -52,6 +59,7 @@ pub(crate) struct RequestData {
     pub(crate) logical_resource_id: Option<String>,
     pub(crate) caller_credentials: Option<Credentials>,
     pub(crate) provider_credentials: Option<Credentials>,
+    pub(crate) provider_log_group_name: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -121,6 +129,7 @@ impl Request {
             command: envelope.context_command,
             next_token: present(envelope.next_token),
             rollback: envelope.rollback.as_bool().or_else(|| envelope.rollback.as_str()?.parse().ok()),
+            is_custom: false,
             data: envelope.request_data.ok_or_else(|| malformed("it has no `requestData`"))?,
         })
     }

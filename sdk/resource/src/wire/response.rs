@@ -43,12 +43,19 @@ impl Response {
         Self::Failed { error_code: code, message, resource_model: made }
     }
 
+    /// The answer to an event that cannot be read.
+    pub(crate) fn unreadable(error: &Error) -> Self {
+        tracing::error!(outcome = error.code.as_str(), "{}", error.message);
+        Self::failed(error, &Secrets::default(), None)
+    }
+
+    pub(crate) fn failure(&self) -> Option<ErrorCode> {
+        if let Self::Failed { error_code, .. } = self { Some(*error_code) } else { None }
+    }
+
     pub(crate) fn outcome(&self) -> &'static str {
-        match self {
-            Self::InProgress { .. } => "IN_PROGRESS",
-            Self::Success { .. } | Self::Page { .. } | Self::Command { .. } => "SUCCESS",
-            Self::Failed { error_code, .. } => error_code.as_str(),
-        }
+        let status = if matches!(self, Self::InProgress { .. }) { "IN_PROGRESS" } else { "SUCCESS" };
+        self.failure().map_or(status, ErrorCode::as_str)
     }
 }
 

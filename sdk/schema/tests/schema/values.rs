@@ -172,3 +172,29 @@ fn references_that_go_in_a_circle_or_nowhere_are_refused() {
         assert!(Schema::new(document).unwrap_err().to_string().contains(message));
     }
 }
+
+#[test]
+fn a_physical_id_reads_back_as_the_identifier_that_it_spells() {
+    let with_parts = |parts: &[&str]| {
+        let parts: Vec<_> = parts.iter().map(|part| format!("/properties/{part}")).collect();
+        let properties = json!({ "A": { "type": "string" }, "B": { "type": "string" }, "N": { "type": "integer" } });
+        let document =
+            json!({ "typeName": "Example::Test::Thing", "properties": properties, "primaryIdentifier": parts });
+        cfn_resource_schema::Schema::new(document).unwrap()
+    };
+    for (parts, model, text) in [
+        (&["A"][..], json!({ "A": "a|b" }), "a|b"),
+        (&["A"], json!({ "A": "[\"a\"]" }), "[\"a\"]"),
+        (&["A", "N"], json!({ "A": "007", "N": 7 }), "007|7"),
+        (&["A", "B"], json!({ "A": "a|b", "B": "c" }), r#"["a|b","c"]"#),
+        (&["A", "B"], json!({ "A": "[\"a", "B": "b\",\"c\"]" }), r#"["[\"a","b\",\"c\"]"]"#),
+    ] {
+        let schema = with_parts(parts);
+        let id = schema.identify(&model).unwrap();
+        assert_eq!(id.to_physical_id(), text);
+        assert_eq!(schema.parse_physical_id(text), Some(id));
+    }
+    for text in ["", "a", "a|", "a|b|c"] {
+        assert_eq!(with_parts(&["A", "B"]).parse_physical_id(text), None, "{text}");
+    }
+}

@@ -3,7 +3,7 @@
 mod adoption;
 mod differences;
 mod replacement;
-mod service;
+pub mod service;
 mod settling;
 
 use std::sync::{Arc, Mutex, MutexGuard};

@@ -18,6 +18,10 @@ fn by_hand(server: &Server, name: &str) -> Value {
     json!({ "Id": made["approvalRuleTemplate"]["approvalRuleTemplateId"] })
 }
 
+pub fn names(server: &Server) -> Value {
+    server.call("CodeCommit_20150413.ListApprovalRuleTemplates", json!({})).unwrap()["approvalRuleTemplateNames"].take()
+}
+
 pub async fn start() -> (Server, Host) {
     let server = Server::start().await;
     let host = host("approval-rule-template", server.url()).await;

@@ -1,0 +1,89 @@
+//! A handler's AWS calls over real TLS, to a loopback server with a CA of its own.
+
+use std::{sync::Arc, time::Duration};
+
+use cfn_resource_schema::Action;
+use cfn_resource_testkit::HostOptions;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use serde_json::{Value, json};
+use stand_ins::Server;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::{
+    TlsAcceptor,
+    rustls::{ServerConfig, crypto::ring, pki_types::PrivateKeyDer},
+};
+
+use crate::{
+    common::{answer, host_with_variables},
+    template::{names, template},
+};
+
+fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
+    let mut parameters = CertificateParams::default();
+    parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    parameters.distinguished_name.push(rcgen::DnType::CommonName, name);
+    CertifiedIssuer::self_signed(parameters, KeyPair::generate().unwrap()).unwrap()
+}
+
+/// Puts TLS in front of `server`, with a certificate for `host`.
+async fn secure(server: &Server, authority: &CertifiedIssuer<'_, KeyPair>, host: &str) -> String {
+    let key = KeyPair::generate().unwrap();
+    let certificate = CertificateParams::new([host.into()]).unwrap().signed_by(&key, authority).unwrap();
+    #[allow(deprecated, reason = "the provider that the SDK is built with")]
+    let config = ServerConfig::builder_with_provider(ring::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    let acceptor = TlsAcceptor::from(Arc::new(config.with_single_cert(vec![certificate.into()], key).unwrap()));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    let behind = server.url().trim_start_matches("http://").to_owned();
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            let (handshake, behind) = (acceptor.accept(client), behind.clone());
+            tokio::spawn(async move {
+                tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(behind).await?).await
+            });
+        }
+    });
+    url
+}
+
+async fn create(url: &str, variable: &str, trusted: &CertifiedIssuer<'_, KeyPair>) -> Value {
+    let dir = tempfile::tempdir().unwrap();
+    let file = dir.path().join("ca.pem");
+    std::fs::write(&file, format!("{}{}", authority("Another").pem(), trusted.pem())).unwrap();
+    let path = if variable == "SSL_CERT_DIR" { dir.path() } else { &file };
+    let variables = [("AWS_ENDPOINT_URL_CODECOMMIT", url), (variable, path.to_str().unwrap())];
+    let options = HostOptions { time_limit: Some(Duration::from_secs(4)), ..HostOptions::default() };
+    let host = host_with_variables("approval-rule-template", &variables, options).await;
+    answer(&host, Action::Create, template(variable, 1)).await
+}
+
+#[tokio::test]
+async fn a_handler_completes_its_calls_to_a_server_that_a_trusted_ca_vouches_for() {
+    let (server, ca) = (Server::start().await, authority("Test"));
+    let url = secure(&server, &ca, "127.0.0.1").await;
+    for variable in ["SSL_CERT_DIR", "SSL_CERT_FILE"] {
+        let created = create(&url, variable, &ca).await;
+        assert_eq!(created["status"], "SUCCESS", "{created}");
+    }
+    assert_eq!(names(&server), json!(["SSL_CERT_DIR", "SSL_CERT_FILE"]));
+}
+
+#[tokio::test]
+async fn no_call_reaches_a_server_with_a_wrong_certificate() {
+    let (server, ca) = (Server::start().await, authority("Test"));
+    let (stranger, forger) = (authority("Stranger"), authority("Test"));
+    let cases = [
+        (&stranger, "127.0.0.1", "UnknownIssuer"),
+        (&forger, "127.0.0.1", "BadSignature"),
+        (&ca, "other.test", "not valid for name"),
+    ];
+    futures_util::future::join_all(cases.map(async |(signer, host, complaint)| {
+        let failed = create(&secure(&server, signer, host).await, "SSL_CERT_FILE", &ca).await;
+        assert_eq!(failed["errorCode"], "NetworkFailure", "{failed}");
+        assert!(failed["message"].as_str().unwrap().contains(complaint), "{failed}");
+    }))
+    .await;
+    assert_eq!(names(&server), json!([]));
+}
