@@ -2,7 +2,7 @@
 
 mod assigned;
 mod from_schema;
-mod names;
+pub mod names;
 mod sdk;
 mod template;
 
