@@ -31,7 +31,7 @@ mod scenario;
 pub use cargo_test::assert_check as __assert_check;
 pub use contexts::{Contexts, Intent, Listing, RecordSummary};
 pub use driver::Driver;
-pub use handler::{ContextKind, Handler, IdentifierKind};
+pub use handler::{ContextKind, Handler, IdentifierKind, Permissions};
 pub use host::{Account, Call, Endpoint, Fault, Host, HostOptions, Invocation, InvocationError, StateDir};
 pub use input::{Misuse, read_json, read_object, read_text};
 pub use invoke_api::InvokeApi;

@@ -38,7 +38,7 @@ impl Store {
             .as_str()
             .map(String::from)
             .or_else(|| env::var("CFN_CONTEXT_TABLE").ok())
-            .unwrap_or_else(|| "cfn-resource-context".into());
+            .unwrap_or_else(|| cfn_resource_schema::DEFAULT_TABLE.into());
         let _one_at_a_time = lock(&self.preparing);
         // A name that DynamoDB refuses is for the handler to run into, and to report.
         if validate_table_name(&table).is_ok() && self.database.get_table_metadata(&table)?.is_none() {

@@ -1,0 +1,17 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: "{{ mark }} the execution role of {{ type_name }}"
+
+Parameters:
+{% include "context-table" %}{% include "boundary" %}
+Resources:
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      MaxSessionDuration: {{ session_seconds }}
+{% include "registry-trust" %}
+{%- if has_permissions %}      Policies:
+{% include "permissions" %}
+{%- endif %}
+Outputs:
+  RoleArn:
+    Value: !GetAtt Role.Arn
