@@ -12,6 +12,7 @@ use crate::{
 };
 
 const HANDLERS: [&str; 5] = ["create", "read", "update", "delete", "list"];
+/// As in the schema crate, which a macro could use only if every build compiled it twice.
 const RESERVED: [&str; 6] = ["alexa", "amzn", "amazon", "aws", "custom", "dev"];
 
 #[derive(Default)]

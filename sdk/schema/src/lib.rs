@@ -30,6 +30,7 @@ mod scalar;
 mod schema;
 mod secrets;
 mod transform;
+mod type_name;
 mod validate;
 
 pub use coerce::{drop_nulls, stringify};
@@ -41,4 +42,5 @@ pub use pretty::pretty;
 pub use protocol::{Action, DEFAULT_TABLE, ErrorCode, TABLE_SETTING, partition, url_suffix};
 pub use schema::{Schema, SchemaError, Trait};
 pub use secrets::Secrets;
+pub use type_name::{check_organization, type_name_parts};
 pub use validate::Violation;

@@ -55,8 +55,8 @@ pub(super) fn on_the_wire(field: &str) -> String {
     field.split('_').filter_map(capital).collect()
 }
 
-pub(super) fn is_alphanumeric(name: &str, least: usize) -> bool {
-    (least..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric())
+pub(super) fn is_alphanumeric(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 fn ascii(text: &str) -> String {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, bail, ensure};
-use cfn_resource_schema::{Action, Pointer, Trait};
+use anyhow::{Context, Result, ensure};
+use cfn_resource_schema::{Action, Pointer, Trait, check_organization, type_name_parts};
 use heck::ToSnakeCase;
 use serde_json::{Value, json};
 
@@ -15,7 +15,6 @@ use super::{
     types::Types,
 };
 
-const RESERVED: [&str; 6] = ["alexa", "amzn", "amazon", "aws", "custom", "dev"];
 const STAND_IN: &str = "Example";
 /// Keywords that become attributes.
 const EXPRESSED: [&str; 7] =
@@ -91,12 +90,8 @@ pub(super) fn generate(schema: &Value, type_name: Option<&str>, notes: &mut BTre
 
 fn name_parts(schema: &Value, chosen: Option<&str>, notes: &mut BTreeSet<String>) -> Result<[String; 3]> {
     let name = chosen.or(schema["typeName"].as_str()).context("the schema has no `typeName`; give `--type-name`")?;
-    let parts = <[String; 3]>::try_from(name.split("::").map(str::to_owned).collect::<Vec<_>>());
-    let Some(mut parts) = parts.ok().filter(|parts| parts.iter().all(|part| names::is_alphanumeric(part, 2))) else {
-        bail!("{name:?} is no type name: that is `Org::Service::Resource`, each part 2 to 64 letters or digits");
-    };
-    if RESERVED.contains(&parts[0].to_lowercase().as_str()) {
-        let reserved = format!("CloudFormation reserves `{}::`", parts[0]);
+    let mut parts = type_name_parts(name)?.map(str::to_owned);
+    if let Err(reserved) = check_organization(&parts[0]) {
         ensure!(chosen.is_none(), "{reserved}; use your organisation's name");
         parts[0] = STAND_IN.into();
         notes.insert(format!("{reserved}, so the type is {}; `--type-name` names it", parts.join("::")));

@@ -191,7 +191,7 @@ impl<'a> Types<'a> {
             if names::on_the_wire(&field.name) != *property {
                 field.attributes.serde.push(Meta::json("rename", &json!(property)));
             }
-            if !names::is_alphanumeric(property, 1) {
+            if !names::is_alphanumeric(property) {
                 field.attributes.cfn.push(Meta::word("any_name"));
             }
             if !is_plain(property) {
@@ -349,7 +349,7 @@ fn only_property(branch: &Node) -> Option<(&String, &Value)> {
         !rules::is_rule(keyword)
             || ["type", "properties", "required", "additionalProperties"].contains(&keyword.as_str())
     };
-    (*get(branch, "required") == json!([name]) && names::is_alphanumeric(name, 1) && branch.keys().all(is_bare))
+    (*get(branch, "required") == json!([name]) && names::is_alphanumeric(name) && branch.keys().all(is_bare))
         .then_some((name, schema))
 }
 

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
+use cfn_resource_schema::{check_organization, type_name_parts};
 use cfn_resource_testkit::Misuse;
-
-const RESERVED_ORGANIZATIONS: [&str; 6] = ["alexa", "amzn", "amazon", "aws", "custom", "dev"];
 
 /// Cargo's own folders beside a binary, Rust's crates, and the project's dependencies.
 const TAKEN_PACKAGES: [&str; 16] = [
@@ -27,14 +26,8 @@ const TAKEN_PACKAGES: [&str; 16] = [
 ];
 
 pub fn type_name(text: &str) -> Result<String, String> {
-    let parts: Vec<_> = text.split("::").collect();
-    let is_part = |part: &&str| (2..=64).contains(&part.len()) && part.chars().all(|it| it.is_ascii_alphanumeric());
-    if parts.len() != 3 || !parts.iter().all(is_part) {
-        return Err("a type's name is like Acme::Storage::Volume: three parts, each 2 to 64 letters or digits".into());
-    }
-    if RESERVED_ORGANIZATIONS.iter().any(|reserved| reserved.eq_ignore_ascii_case(parts[0])) {
-        return Err(format!("CloudFormation reserves `{}`; begin with your own organization", parts[0]));
-    }
+    let [organization, ..] = type_name_parts(text).map_err(|error| error.to_string())?;
+    check_organization(organization).map_err(|reserved| format!("{reserved}; use your organization's name"))?;
     Ok(text.into())
 }
 

@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::{Findings, Place, values};
 
 const MAX_BYTES: usize = 60 * 1024;
-const RESERVED: [&str; 6] = ["Alexa", "AMZN", "Amazon", "AWS", "Custom", "Dev"];
 const PAGING: [&str; 8] = [
     "MaxItems",
     "MaxRecords",
@@ -45,8 +44,8 @@ fn size(value: &Value) -> usize {
 
 fn names(root: &Place, findings: &mut Findings) {
     let organization = root["typeName"].as_str().and_then(|name| name.split("::").next()).unwrap_or_default();
-    if RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(organization)) {
-        let message = format!("`{organization}` is a reserved namespace");
+    if let Err(reserved) = crate::check_organization(organization) {
+        let message = reserved.to_string();
         findings.error("reserved-name", &root.at("typeName"), message, "Start with your organization's name.");
     }
     for (name, at) in root.at("typeConfiguration").at("properties").members() {
