@@ -1,6 +1,7 @@
 //! Keeps CloudFormation's contract around an author's handlers. `docs/guarantees.md` explains the order of writes.
 
 mod adopt;
+mod binding;
 mod claims;
 mod commands;
 mod create;

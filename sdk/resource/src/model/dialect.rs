@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cfn_resource_schema::{Pointer, SchemaError, drop_nulls};
 use serde_json::{Map, Value, json};
 
-use super::objects::{branches, close_object};
+use super::objects::{branches, close_object, listed_strings};
 
 pub(super) type Object = Map<String, Value>;
 
@@ -200,12 +200,7 @@ fn remove_null_form(keywords: &mut Object) {
 /// An enum whose variants have doc comments comes as a one-of of constants.
 fn merge_plain_variants(keywords: &mut Object) {
     let Some(Value::Array(branches)) = keywords.get("oneOf") else { return };
-    let values = |branch: &Value| match (&branch["const"], &branch["enum"]) {
-        (Value::String(_), _) => Some(vec![branch["const"].clone()]),
-        (_, Value::Array(values)) if branch["type"] == "string" => Some(values.clone()),
-        _ => None,
-    };
-    let Some(values) = branches.iter().map(values).collect::<Option<Vec<_>>>() else { return };
+    let Some(values) = branches.iter().map(listed_strings).collect::<Option<Vec<_>>>() else { return };
     let explained =
         branches.iter().filter_map(|b| Some(format!("{}: {}", b["const"].as_str()?, b["description"].as_str()?)));
     let own = keywords.get("description").and_then(Value::as_str).map(str::to_owned);

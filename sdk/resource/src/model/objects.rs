@@ -72,20 +72,24 @@ fn hoist(keywords: &mut Object, properties: &mut Object) {
     }
 }
 
-/// Makes `known` also allow what `other` does.
-fn widen(known: &mut Value, other: Value) {
-    let values = |schema: &Value| match (&schema["const"], &schema["enum"]) {
+/// The strings that `schema` allows, if it lists them.
+pub(super) fn listed_strings(schema: &Value) -> Option<Vec<Value>> {
+    match (&schema["const"], &schema["enum"]) {
         (Value::String(_), _) => Some(vec![schema["const"].clone()]),
         (_, Value::Array(values)) if schema["type"] == "string" => Some(values.clone()),
         _ => None,
-    };
+    }
+}
+
+/// Makes `known` also allow what `other` does.
+fn widen(known: &mut Value, other: Value) {
     let rules = |schema: &Value| {
         into_object(schema.clone()).into_iter().filter(|(k, _)| k != "description").collect::<Object>()
     };
     if rules(known) == rules(&other) {
         return;
     }
-    if let (Some(mut all), Some(more)) = (values(known), values(&other)) {
+    if let (Some(mut all), Some(more)) = (listed_strings(known), listed_strings(&other)) {
         let new: Vec<Value> = more.into_iter().filter(|value| !all.contains(value)).collect();
         all.extend(new);
         *known = json!({ "type": "string", "enum": all });
