@@ -129,11 +129,9 @@ def test_a_type_is_registered_with_the_least_that_it_needs(account, registry, su
     own_keys = {"dynamodb:LeadingKeys": [f"{TYPE}#{account}#us-east-1"]}
     assert statements["OwnContexts"]["Condition"] == {"ForAllValues:StringEquals": own_keys}
     source = f"arn:aws:cloudformation:us-east-1:{account}:type/resource/Example-CodeCommit-ApprovalRuleTemplate/*"
-    for trusting in (role, role_of(LOGS_STACK)[0]):
-        assert trusting["AssumeRolePolicyDocument"]["Statement"][0]["Condition"] == {
-            "StringEquals": {"aws:SourceAccount": account},
-            "StringLike": {"aws:SourceArn": source},
-        }
+    this_account = {"StringEquals": {"aws:SourceAccount": account}}
+    conditions = [it["AssumeRolePolicyDocument"]["Statement"][0]["Condition"] for it in (role, role_of(LOGS_STACK)[0])]
+    assert conditions == [this_account | {"StringLike": {"aws:SourceArn": source}}, this_account]
     assert f":log-group:{version['LoggingConfig']['LogGroupName']}:*" in role_of(LOGS_STACK)[1]["Logs"]["Resource"]
 
     again = submit()

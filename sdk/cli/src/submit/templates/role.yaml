@@ -8,8 +8,12 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       MaxSessionDuration: {{ session_seconds }}
-{% include "registry-trust" %}
-{%- if has_permissions %}      Policies:
+{% include "registry-trust" %}              StringLike:
+                aws:SourceArn: !Join
+                  - ""
+                  - - !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:type/resource/
+                    - "{{ type_name | replace: '::', '-' }}/*"
+{% if has_permissions %}      Policies:
 {% include "permissions" %}
 {%- endif %}
 Outputs:

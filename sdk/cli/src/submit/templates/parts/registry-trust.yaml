@@ -9,8 +9,3 @@
             Condition:
               StringEquals:
                 aws:SourceAccount: !Ref AWS::AccountId
-              StringLike:
-                aws:SourceArn: !Join
-                  - ""
-                  - - !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:type/resource/
-                    - "{{ type_name | replace: '::', '-' }}/*"
