@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    env,
     fs::{self, File, Permissions},
     io::{Cursor, Read},
     os::unix::fs::PermissionsExt,
@@ -42,6 +43,13 @@ fn package(project: &Script, options: &[&str]) -> Command {
     let mut command = cfn(&["package"]);
     command.args(options).current_dir(project.path("")).env("SCRIPT", project.path(""));
     command
+}
+
+/// Writes a shell script, and gives its path.
+fn tool(project: &Script, name: &str, body: &str) -> String {
+    let path = project.write(name, format!("#!/bin/sh\n{body}"));
+    fs::set_permissions(&path, Permissions::from_mode(0o755)).unwrap();
+    path
 }
 
 /// Each entry's mode and content.
@@ -106,6 +114,19 @@ fn the_binary_says_whether_it_serves_custom_resources() {
 }
 
 #[test]
+fn a_machine_that_cannot_run_the_binary_asks_a_build_of_its_own() {
+    let project = project();
+    tool(&project, "getconf", "echo glibc 2.2");
+    // No loader knows this version, so only the other build can have answered.
+    let program = renaming("GLIBC_2.2.5", "GLIBC_2.2.9");
+    let [binary, zip] = [project.write("built", &program), project.path("a.zip")];
+    let mut command = project.cfn("plain", &["package", "--binary", &binary, "--output", &zip]);
+    let path = format!("{}:{}", project.path(""), env::var("PATH").unwrap());
+    run(command.env("PATH", path), 0).says("a build for this machine").says("Example::Test::Scripted");
+    assert!(entries(&entries(&fs::read(zip).unwrap())["handler.zip"].1)["bootstrap"].1 == program);
+}
+
+#[test]
 fn what_lambda_or_the_registry_would_not_take_is_refused_and_the_old_zip_stays() {
     let project = project();
     let old = project.write("old.zip", "old");
@@ -140,11 +161,10 @@ fn cargo_gets_the_users_flags_with_ours() {
     let project = project();
     let real = env!("CARGO");
     let recorder = format!(
-        "#!/bin/sh\n[ \"$1\" = metadata ] && exec '{real}' \"$@\"\n\
+        "[ \"$1\" = metadata ] && exec '{real}' \"$@\"\n\
          echo \"$* $CARGO_ENCODED_RUSTFLAGS\" | tr '\\037' '|' >&2\nexit 1\n"
     );
-    let cargo = project.write("cargo", recorder);
-    fs::set_permissions(&cargo, Permissions::from_mode(0o755)).unwrap();
+    let cargo = tool(&project, "cargo", &recorder);
     let ours = format!("--remap-path-prefix={}=/source", project.path("").trim_end_matches('/'));
     for (config, variable, theirs) in [
         ("build.rustflags = '--cfg built'", None, " --cfg|built|"),
