@@ -7,7 +7,7 @@ mod reply;
 
 use std::time::Duration;
 
-use cfn_resource_schema::{Action, ErrorCode, Identifier, Trait};
+use cfn_resource_schema::{Action, ErrorCode, Identifier};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -23,11 +23,23 @@ pub(crate) struct Setback {
     pub(crate) error: Error,
     /// What a failed Create left.
     pub(crate) made: Option<Identifier>,
+    /// A replacement failed, and the old resource is as it was.
+    pub(crate) spared_original: bool,
+}
+
+impl Setback {
+    pub(crate) fn leaving(made: Option<Identifier>, error: Error) -> Self {
+        Self { made, ..error.into() }
+    }
+
+    fn sparing_original(self) -> Self {
+        Self { spared_original: true, ..self }
+    }
 }
 
 impl From<Error> for Setback {
     fn from(error: Error) -> Self {
-        Self { error, made: None }
+        Self { error, made: None, spared_original: false }
     }
 }
 
@@ -44,7 +56,7 @@ pub(crate) async fn handle<'e, R: Resource>(
     // A stack that gives up first never learns the identifier.
     let time_left = time_left.min(event.timeout().unwrap_or(Duration::MAX));
     let deadline = Instant::now() + time_left - TIME_TO_ANSWER.min(time_left / 4);
-    let operations = Operations { provider, event, watch, deadline, is_rollback: false };
+    let operations = Operations { provider, event, watch, deadline };
     match operations.carry_out().await {
         Ok((model, made)) => Reply::success(event, operations.schema(), made.as_ref(), &model),
         Err(setback) => Reply::failure(event, setback),
@@ -55,71 +67,69 @@ impl<R: Resource> Operations<'_, R> {
     async fn carry_out(&self) -> Outcome {
         let (event, schema) = (self.event, self.schema());
         match event.action()? {
-            Action::Create => self.create(event.model(schema)?, false).await,
-            Action::Update => self.update(&self.identifier()?, event.old_model(schema)?, event.model(schema)?).await,
-            _ if event.physical_resource_id == Some(event.marker()) => Ok((Value::Null, None)),
-            _ => self.delete(&self.identifier()?, event.model(schema)?).await,
+            Action::Create => self.create(event.model(schema)?).await,
+            Action::Delete if self.has_marker() => Ok((Value::Null, None)),
+            Action::Delete => self.delete(&self.identifier()?, event.model(schema)?).await,
+            _ => self.update(&self.identifier()?, event.old_model(schema)?, event.model(schema)?).await,
         }
+    }
+
+    fn has_marker(&self) -> bool {
+        self.event.physical_resource_id == Some(self.event.marker())
     }
 
     fn identifier(&self) -> Result<Identifier> {
         let text = self.event.physical_resource_id.as_deref().unwrap_or_default();
         let foreign = || Error::invalid(format!("`{text}` is not an identifier of {}", self.schema().type_name()));
-        self.schema().parse_physical_id(text).ok_or_else(foreign)
+        self.schema().parse_physical_id(text).filter(|_| !self.has_marker()).ok_or_else(foreign)
     }
 
     /// A stack deletes what a failed Create reports. What it cannot be told of is deleted here.
-    async fn create(&self, model: Value, is_replacement: bool) -> Outcome {
-        let time_to_undo = if is_replacement { (self.deadline - Instant::now()) / 4 } else { Duration::ZERO };
-        let creating = Self { deadline: self.deadline - time_to_undo, ..*self };
-        let mut setback = match creating.run(Action::Create, model.clone(), &Value::Null).await {
-            Ok(created) => match self.schema().identify(&created) {
-                Some(id) if reply::physical_id(&id).is_some() => return Ok((created, Some(id))),
-                made => Setback { error: Error::invalid("the identifier is longer than a physical ID's 1 KB"), made },
-            },
-            Err(setback) => setback,
-        };
-        if let Some(id) = setback.made.as_ref().filter(|id| is_replacement || reply::physical_id(id).is_none())
-            && (Self { is_rollback: true, ..*self }).delete(id, model).await.is_ok()
-        {
-            setback.made = None;
+    async fn create(&self, model: Value) -> Outcome {
+        let created = self.run(Action::Create, model.clone(), &Value::Null).await;
+        let made = created.as_ref().map_or_else(|setback| setback.made.clone(), |it| self.schema().identify(it));
+        if let Some(id) = made.as_ref().filter(|id| reply::physical_id(id).is_none()) {
+            let is_left = self.delete(id, model).await.is_err();
+            let error = Error::invalid("the identifier is longer than the 1 KB of a physical ID");
+            return Err(Setback::leaving(made.filter(|_| is_left), error));
         }
-        Err(setback)
+        Ok((created?, made))
     }
 
     async fn update(&self, id: &Identifier, mut old: Value, new: Value) -> Outcome {
         let schema = self.schema();
+        let read = async || self.run(Action::Read, schema.model_of(id), &Value::Null).await;
         let changed = replacement::fixed_properties_changed(schema, &old, &new);
         if !changed.is_empty() {
-            let actual = self.run_if_present(Action::Read, schema.model_of(id)).await?;
+            let actual = self.run_if_present(Action::Read, schema.model_of(id)).await;
+            let actual = actual.map_err(Setback::sparing_original)?;
             if !actual.is_some_and(|actual| replacement::is_in_place(schema, &changed, &old, &new, &actual)) {
                 return self.replace(id, old, new).await;
             }
             old = replacement::caught_up(&changed, old, &new);
         }
         if !has_update::<R>() {
-            return Ok((self.run(Action::Read, schema.model_of(id), &Value::Null).await?, None));
+            return Ok((read().await?, None));
         }
-        match self.run(Action::Update, self.identified(id, new.clone()), &self.identified(id, old.clone())).await {
-            Err(setback) if setback.error.code == ErrorCode::NotUpdatable && self.may_replace(&old, &new) => {
-                self.replace(id, old, new).await
-            }
-            updated => Ok((updated?, None)),
+        let updated =
+            self.run(Action::Update, self.identified(id, new.clone()), &self.identified(id, old.clone())).await;
+        if updated.as_ref().is_err_and(|setback| setback.error.code == ErrorCode::NotUpdatable)
+            && replacement::refusal_calls_for_it(schema, &old, &new, &read().await?)
+        {
+            return self.replace(id, old, new).await;
         }
-    }
-
-    /// Drift also gives `NotUpdatable`, and nobody asked for that resource to be destroyed.
-    fn may_replace(&self, old: &Value, new: &Value) -> bool {
-        self.schema().touching(Trait::ConditionalCreateOnly, &self.schema().changes(old, new)).is_some()
+        Ok((updated?, None))
     }
 
     /// The stack deletes the old resource itself, once it is given a new identifier.
     async fn replace(&self, id: &Identifier, old: Value, new: Value) -> Outcome {
-        if self.schema().deletes_before_replacing() {
-            self.schema().validate_input(&new).map_err(|why| Error::invalid(format!("the property {why}")))?;
-            self.delete(id, old).await?;
+        if !self.schema().deletes_before_replacing() {
+            return self.create(new).await.map_err(Setback::sparing_original);
         }
-        self.create(new, true).await
+        let invalid = |why| Setback::from(Error::invalid(format!("the property {why}"))).sparing_original();
+        self.schema().validate_input(&new).map_err(invalid)?;
+        self.delete(id, old).await?;
+        self.create(new).await
     }
 
     async fn delete(&self, id: &Identifier, model: Value) -> Outcome {

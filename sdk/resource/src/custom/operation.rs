@@ -8,13 +8,15 @@ use tokio::time::{Instant, sleep};
 
 use super::{Event, Setback};
 use crate::{
-    Error, Invocation, Provider, Resource, Result,
+    Error, Invocation, Provider, Resource, Result, Role,
     call::Watch,
     lifecycle::backoff,
+    model::{IdentifierKind, definition::Definition},
     net::variable,
     wire::{
         request::{Credentials, Request, RequestData},
         response::Response,
+        state::State,
     },
 };
 
@@ -32,8 +34,6 @@ pub(super) struct Operations<'a, R> {
     pub(super) event: &'a Event,
     pub(super) watch: &'static dyn Watch,
     pub(super) deadline: Instant,
-    /// These operations undo a failed replacement.
-    pub(super) is_rollback: bool,
 }
 
 impl<R: Resource> Operations<'_, R> {
@@ -51,15 +51,16 @@ impl<R: Resource> Operations<'_, R> {
             let invocation = Invocation { now: SystemTime::now(), time_left };
             let (delay, if_too_late) = match self.provider.answer(request, invocation, Some(self.watch)).await {
                 Response::InProgress { callback_context, callback_delay_seconds, resource_model } => {
-                    made = identify(&resource_model);
+                    let made_nothing = State::decode(&callback_context, 0)?.has_made_nothing();
+                    made = identify(&resource_model).filter(|_| !made_nothing);
                     (context, model) = (callback_context, resource_model);
                     (Duration::from_secs(callback_delay_seconds), too_slow())
                 }
                 Response::Failed { error_code, message, resource_model } => {
                     let error = Error::new(error_code, message);
                     let is_early = context.is_null() && resource_model.is_none() && started.elapsed() < RETRY_FOR;
-                    if !(is_early && error_code.is_retriable()) {
-                        return Err(Setback { error, made: resource_model.as_ref().and_then(identify) });
+                    if !(is_early && self.may_repeat(action, &error)) {
+                        return Err(Setback::leaving(resource_model.as_ref().and_then(identify), error));
                     }
                     (backoff(started.elapsed()), error)
                 }
@@ -67,7 +68,7 @@ impl<R: Resource> Operations<'_, R> {
                 Response::Page { .. } | Response::Command { .. } => return Ok(Value::Null),
             };
             if delay + SHORTEST_INVOCATION > self.deadline.saturating_duration_since(Instant::now()) {
-                return Err(Setback { error: if_too_late, made });
+                return Err(Setback::leaving(made, if_too_late));
             }
             sleep(delay).await;
         }
@@ -81,12 +82,22 @@ impl<R: Resource> Operations<'_, R> {
         }
     }
 
+    /// A Create that may have taken effect is repeated only if it would find what it made.
+    fn may_repeat(&self, action: Action, error: &Error) -> bool {
+        let Definition { role, identifier, .. } = *self.provider.definition;
+        let is_safe = action != Action::Create
+            || R::CREATE_IS_IDEMPOTENT
+            || role != Role::None
+            || identifier == IdentifierKind::Chosen;
+        error.code.is_retriable() && (is_safe || !error.is_ambiguous())
+    }
+
     fn request(&self, action: Action, model: Value, previous: Value, context: Value) -> Result<Request> {
         let (region, account) = self.event.place()?;
         Ok(Request {
             action,
             // Lambda repeats it when it delivers the event again.
-            token: format!("{}/{}", self.event.request_id, self.is_rollback),
+            token: self.event.request_id.clone(),
             account: account.into(),
             region: region.into(),
             stack_id: Some(self.event.stack_id.clone()),

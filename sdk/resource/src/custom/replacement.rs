@@ -1,6 +1,6 @@
 //! Decides whether an Update needs a new resource.
 //!
-//! Comparing the two templates is not enough. After a failed replacement the stack sends them again, swapped, and
+//! Comparing the two templates is not enough. A stack that gives up on an Update sends them again, swapped, and
 //! replacing then would destroy the very resource that the rollback is there to keep. So the resource has a say.
 
 use cfn_resource_schema::{Action, Change, Pointer, Schema, Trait};
@@ -30,6 +30,13 @@ pub(super) fn is_in_place(schema: &Schema, changed: &[Pointer], old: &Value, new
         (is_secret || change.old.is_some()) && changed.iter().any(|pointer| change.touches(pointer))
     };
     !is_short_of(new) && (is_short_of(old) || !schema.changes(old, new).iter().any(is_unseen))
+}
+
+/// Whether an Update's `NotUpdatable` is about a conditionally create-only change. Drift gives that code too, and
+/// nobody asked for a drifted resource to be destroyed.
+pub(super) fn refusal_calls_for_it(schema: &Schema, old: &Value, new: &Value, actual: &Value) -> bool {
+    schema.touching(Trait::ConditionalCreateOnly, &schema.changes(old, new)).is_some()
+        && schema.touching(Trait::CreateOnly, &schema.unmet(new, actual)).is_none()
 }
 
 /// `old` as if it had always agreed with `new` on the `changed` properties.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use cfn_resource_schema::{Action, Identifier, Schema, Trait};
+use cfn_resource_schema::{Identifier, Schema, Trait};
 use http::{Request, StatusCode, header::CONTENT_TYPE};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -72,11 +72,11 @@ impl<'e> Reply<'e> {
         reply
     }
 
-    /// A failed Create is followed by a Delete of the ID that it reports. Any other failure keeps the ID.
-    pub(crate) fn failure(event: &'e Event, Setback { error, made }: Setback) -> Self {
-        let reported = made.as_ref().filter(|_| event.action() == Ok(Action::Create)).and_then(physical_id);
+    /// The stack deletes any new ID that a failure reports. Under the old ID, it sends an Update to roll back.
+    pub(crate) fn failure(event: &'e Event, Setback { error, made, spared_original }: Setback) -> Self {
+        let reported = made.as_ref().and_then(physical_id);
         let left = made.filter(|_| reported.is_none()).map(|id| format!("{id} was made and must be deleted by hand. "));
-        let mut reply = Self::new(event, "FAILED", reported);
+        let mut reply = Self::new(event, "FAILED", reported.or_else(|| spared_original.then(|| event.marker())));
         reply.reason = format!("{}{error}", left.unwrap_or_default());
         // Escaping makes a character up to six bytes long.
         while let excess @ 1.. = reply.body().len().saturating_sub(MAX_BYTES)

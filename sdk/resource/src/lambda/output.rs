@@ -14,6 +14,7 @@ use rustix::{
     stdio::{dup2_stderr, dup2_stdout},
 };
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
 
 use crate::report::Lines;
 
@@ -24,8 +25,8 @@ struct Output {
     printed: PipeReader,
     /// The part of a line that has been printed so far.
     partial: Vec<u8>,
-    /// The latest invocation's. They stay until the next, in case a task outlives its handler.
-    secrets: Arc<Secrets>,
+    /// Those of the latest invocation and the one before, since a task that outlives its handler goes on in the next.
+    secrets: [Arc<Secrets>; 2],
     /// A copy for the type's owner, while an invocation that has one is under way.
     copy: Option<Lines>,
 }
@@ -39,7 +40,8 @@ fn output() -> MutexGuard<'static, Option<Output>> {
 impl Output {
     fn emit(&mut self, bytes: &[u8]) {
         let text = String::from_utf8_lossy(bytes);
-        let text = self.secrets.redact(&text);
+        let text = self.secrets[0].redact(&text);
+        let text = self.secrets[1].redact(&text);
         // Failing to log must not fail an operation.
         let _ = self.sink.write_all(text.as_bytes());
         self.copy.iter_mut().for_each(|copy| copy.push(&text));
@@ -63,7 +65,7 @@ pub(super) fn capture() -> io::Result<()> {
     fcntl_setfl(&printed, OFlags::NONBLOCK)?;
     let readable = printed.try_clone()?;
     let sink = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    *output() = Some(Output { sink, printed, partial: Vec::new(), secrets: Arc::default(), copy: None });
+    *output() = Some(Output { sink, printed, partial: Vec::new(), secrets: Default::default(), copy: None });
     // Without a reader, a handler that prints more than the pipe holds would block.
     std::thread::Builder::new().name("output".into()).spawn(move || {
         loop {
@@ -76,15 +78,19 @@ pub(super) fn capture() -> io::Result<()> {
 
     let level =
         ["AWS_LAMBDA_LOG_LEVEL", "RUST_LOG"].into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
-    let logs = tracing_subscriber::fmt().with_max_level(level.unwrap_or(LevelFilter::INFO)).with_writer(|| LogLine);
+    let level = level.unwrap_or(LevelFilter::INFO);
+    // The runtime traces the raw event, before its secrets are known.
+    let filter = Targets::new().with_default(level).with_target("lambda_runtime", level.min(LevelFilter::DEBUG));
+    let logs = tracing_subscriber::fmt().with_max_level(level).with_writer(|| LogLine);
     // An author's own subscriber stays, and prints through the pipe.
-    let _ = tracing::subscriber::set_global_default(logs.with_target(false).without_time().finish());
+    let _ = tracing::subscriber::set_global_default(logs.with_target(false).without_time().finish().with(filter));
     Ok(())
 }
 
 pub(super) fn hide(secrets: Arc<Secrets>) {
     if let Some(output) = &mut *output() {
-        output.secrets = secrets;
+        output.secrets.swap(0, 1);
+        output.secrets[0] = secrets;
     }
 }
 

@@ -66,7 +66,11 @@ pub(super) fn start() -> std::io::Result<()> {
             let left =
                 watched.last_moment.map_or(LOOK_EVERY, |moment| moment.saturating_duration_since(Instant::now()));
             if left.is_zero() {
-                tracing::error!("the handler blocked its thread until the deadline; use async calls or spawn_blocking");
+                tracing::error!(
+                    identifier = watched.made.as_ref().map(|(id, _)| id.to_string()),
+                    outcome = out_of_time().code.as_str(),
+                    "the handler blocked its thread until the deadline; use async calls or spawn_blocking"
+                );
                 if let Err(failure) =
                     super::runtime().map_err(Failure::from).and_then(|it| it.block_on(answer(&mut watched)))
                 {
@@ -90,7 +94,7 @@ async fn answer(watched: &mut Watched) -> Result<(), Failure> {
         #[cfg(feature = "custom-resource")]
         Some(Audience::Stack(event)) => {
             use crate::custom::{Reply, Setback};
-            let setback = Setback { error: error.clone(), made: watched.made.clone().map(|(id, _)| id) };
+            let setback = Setback::leaving(watched.made.clone().map(|(id, _)| id), error.clone());
             let deadline = tokio::time::Instant::now() + crate::provider::LEASE_GRACE;
             Reply::failure(event, setback).send(&connections, deadline).await?;
         }

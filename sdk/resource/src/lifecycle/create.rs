@@ -259,10 +259,10 @@ impl<R: Resource> Operation<R> {
     }
 
     fn already_exists(&self, name: &Identifier) -> Error {
-        let message = format!(
-            "{} already exists; choose another name, or bring it into the stack with a change set of type IMPORT",
-            self.call.describe(name)
-        );
+        let mut message = format!("{} already exists; choose another name", self.call.describe(name));
+        if !self.call.request.is_custom {
+            message += ", or bring it into the stack with a change set of type IMPORT";
+        }
         Error::new(ErrorCode::AlreadyExists, message)
     }
 }

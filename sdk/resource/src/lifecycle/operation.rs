@@ -150,6 +150,7 @@ impl<R: Resource> Operation<R> {
     }
 
     pub(super) async fn conclude(mut self, step: Result<Step>) -> Response {
+        self.state.uncertain |= self.state.phase == Phase::Checked && step.as_ref().is_err_and(Error::is_ambiguous);
         let mut step = self.within_budgets(step);
         if let Err(error) = guard(self.call.deadlines.releasing, self.release(&step)).await {
             tracing::warn!("could not write to the context table: {error}");
@@ -159,10 +160,7 @@ impl<R: Resource> Operation<R> {
             }
         }
         // The registry has been given a chosen identifier by now, and must get it again.
-        let made_nothing = self.call.request.is_custom
-            && self.state.phase == Phase::Checked
-            && self.state.failing_since.is_none()
-            && matches!(&step, Step::Refuse(error) if !error.is_ambiguous());
+        let made_nothing = self.call.request.is_custom && self.state.has_made_nothing();
         let made = self.state.id.as_ref().filter(|_| self.action() == Action::Create && !made_nothing);
         let made = made.map(|id| self.call.schema().model_of(id));
         let secrets = std::sync::Arc::clone(&self.call.secrets);

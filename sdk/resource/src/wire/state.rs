@@ -39,6 +39,9 @@ pub(crate) struct State {
     /// Create did not make its resource.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) adopting: bool,
+    /// A call has failed that may have taken effect all the same.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) uncertain: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) failing_since: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,6 +70,11 @@ impl State {
         }
         let state = context["state"].as_str().and_then(|state| serde_json::from_str::<Self>(state).ok());
         state.filter(|state| state.id.as_ref().is_some_and(Identifier::is_primary)).ok_or_else(foreign)
+    }
+
+    /// Whether Create has a chosen identifier, and surely no resource under it.
+    pub(crate) fn has_made_nothing(&self) -> bool {
+        self.phase == Phase::Checked && !self.uncertain
     }
 
     /// Only strings, which come back the same whether or not CloudFormation stringifies the context.

@@ -47,6 +47,7 @@ impl Stack {
             ("AWS_ACCESS_KEY_ID", "dummy-key-id"),
             ("AWS_SECRET_ACCESS_KEY", "dummy-secret-key"),
             ("CFN_TYPE_CONFIGURATION", &configuration),
+            ("RUST_LOG", "trace"),
         ];
         Self { host: host_with_variables(binary, &variables, options).await, url, answers, refusals }
     }
@@ -116,6 +117,10 @@ fn sent(model: &Value) -> Value {
 fn id_of(answer: &Value, status: &str) -> Value {
     assert_eq!(answer["Status"], status, "{answer}");
     answer["PhysicalResourceId"].clone()
+}
+
+fn is_marker(failed: &Value) -> bool {
+    id_of(failed, "FAILED").as_str().unwrap().starts_with("nothing-was-created-")
 }
 
 fn database(name: &str, zone: &str, size: u32) -> Value {
@@ -198,7 +203,7 @@ async fn a_malformed_event_is_answered() {
         [json!({ "RequestType": "Read" }), json!({ "RequestType": "Create", "ResourceProperties": { "Deep": deep } })]
     {
         let failed = stack.send("1", fields).await;
-        assert!(id_of(&failed, "FAILED").as_str().unwrap().starts_with("nothing-was-created-"), "{failed}");
+        assert!(is_marker(&failed), "{failed}");
     }
 }
 
@@ -235,11 +240,22 @@ async fn a_conditionally_create_only_change_is_replaced_when_the_handler_says_so
     // As in a real stack, the replacement meets its own chosen name.
     let failed = stack.update("2", &id, &old, &new).await;
     assert!(failed["Reason"].as_str().unwrap().starts_with("AlreadyExists"), "{failed}");
-    assert_eq!(id_of(&stack.update("3", &id, &new, &old).await, "SUCCESS"), id);
+    assert!(is_marker(&failed));
 }
 
 #[tokio::test]
-async fn a_failed_replacement_leaves_nothing_and_its_rollback_keeps_the_original() {
+async fn drift_in_a_create_only_property_replaces_nothing() {
+    let (service, stack) = Stack::of_databases(Box::new(Service::answer)).await;
+    let old = database("a", "x", 1);
+    let id = id_of(&stack.create("1", &old).await, "SUCCESS");
+    service.lock().unwrap().items.insert("a".into(), database("a", "elsewhere", 1));
+    let failed =
+        stack.update("2", &id, &old, &with(old.clone(), json!({ "Users": [{ "Role": "r", "Plugin": "p" }] }))).await;
+    assert!(failed["Reason"].as_str().unwrap().starts_with("NotUpdatable"), "{failed}");
+}
+
+#[tokio::test]
+async fn a_failed_replacement_reports_what_it_made_and_no_rollback_touches_the_original() {
     let quirk: Quirk = Box::new(|service, call| match (&call.method, service.answer(call)) {
         (&Method::POST, _) if call.path == "/items/half-made" => Err(StatusCode::BAD_REQUEST),
         (_, answer) => answer,
@@ -247,23 +263,34 @@ async fn a_failed_replacement_leaves_nothing_and_its_rollback_keeps_the_original
     let (service, stack) = Stack::of_databases(quirk).await;
     let (old, new) = (database("a", "x", 1), database("half-made", "y", 1));
     let id = id_of(&stack.create("1", &old).await, "SUCCESS");
-    assert_eq!(id_of(&stack.update("2", &id, &old, &new).await, "FAILED"), id);
+    let made = id_of(&stack.update("2", &id, &old, &new).await, "FAILED");
+    id_of(&stack.delete("3", &made, &new).await, "SUCCESS");
     assert_eq!(items(&service), ["a"]);
+
+    // What a stack sends if it never had the answer.
     service.lock().unwrap().writes.clear();
-    assert_eq!(id_of(&stack.update("3", &id, &new, &old).await, "SUCCESS"), id);
+    assert_eq!(id_of(&stack.update("4", &id, &new, &old).await, "SUCCESS"), id);
     assert!(service.lock().unwrap().writes.iter().all(|(method, _)| method == "PATCH"));
-    assert_eq!(items(&service), ["a"]);
+}
+
+#[tokio::test]
+async fn a_create_that_may_have_taken_effect_is_not_repeated_blindly() {
+    let stack = Stack::start("unruly", Value::Null, HostOptions::default()).await;
+    stack.host.inject_faults(|_| Some(Fault::Reject { status: 500, code: "InternalFailure".into() }));
+    let fields = json!({ "RequestType": "Create", "ResourceProperties": { "Mischief": "CallAws" } });
+    assert_eq!(stack.deliver("1", fields).await.calls.len(), 1);
 }
 
 #[tokio::test]
 async fn a_chosen_name_is_reported_only_if_it_was_made() {
     let quirk: Quirk = Box::new(|service, call| match call.method {
-        Method::POST => Err(StatusCode::BAD_REQUEST),
+        Method::POST if service.writes.len() == 1 => Err(StatusCode::TOO_MANY_REQUESTS),
+        Method::POST => Err(StatusCode::FORBIDDEN),
         _ => service.answer(call),
     });
     let (_service, stack) = Stack::of_databases(quirk).await;
     let failed = stack.create("1", &database("a", "x", 1)).await;
-    assert!(id_of(&failed, "FAILED").as_str().unwrap().starts_with("nothing-was-created-"), "{failed}");
+    assert!(is_marker(&failed), "{failed}");
 }
 
 #[tokio::test]
