@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from itertools import count
 
 import boto3
 import pytest
@@ -12,15 +11,12 @@ from registry_stand_in import CAP, RegistryError
 
 NAME = "Example::CodeCommit::ApprovalRuleTemplate"
 SCHEMA = workspace.Example("approval-rule-template").schema.read_text()
-ACCOUNTS = count(700_000_000_001)
 
 
 @pytest.fixture(autouse=True)
-def account(registry, monkeypatch):
-    """An account of its own for each test, so that none finds another's stacks or receipts."""
-    registry.account = str(next(ACCOUNTS))
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", registry.account)
-    return registry.account
+def own_account(account, registry):
+    """So that no test finds another's stacks or receipts."""
+    registry.account = account
 
 
 def cli(*arguments, answer="", status=0):
