@@ -94,8 +94,8 @@ def package(example: Example, folder: Path, binary: str | None) -> Packaged:
 
 @contextmanager
 def serve(example: Example, state_dir: Path, *options: str) -> Iterator[str]:
-    """Runs `cargo cfn serve` and gives the URL of its Lambda Invoke API."""
-    command = ["cargo", "cfn", "serve", "-p", example.name, "--port", "0", "--state-dir", str(state_dir), *options]
+    """Runs `cargo cfn serve` and gives its URL."""
+    command = [str(cli()), "serve", "-p", example.name, "--port", "0", "--state-dir", str(state_dir), *options]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, start_new_session=True) as server:
         try:
             assert server.stdout is not None

@@ -36,7 +36,7 @@ pub enum Command {
     Lint(crate::lint::LintArgs),
     /// Run one operation to its end, and print the final progress event
     Invoke(crate::invoke::InvokeArgs),
-    /// Serve the handler on the Lambda Invoke API, and print its URL
+    /// Serve the handler on the Cloud Control and Lambda Invoke APIs, and print its URL
     Serve(crate::serve::ServeArgs),
     /// Run the contract checks on fresh state
     Test(crate::test::TestArgs),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use cfn_resource_schema::{Action, Identifier, partition, stringify};
+use cfn_resource_schema::{Action, Identifier, stringify};
 use serde_json::{Value, json};
 
 use crate::{Host, Operation, ProgressEvent, Request, Status, Step, rules};
@@ -16,8 +16,6 @@ const RETRY_SECONDS: [u64; 3] = [5, 15, 70];
 
 /// Where a List that keeps making up tokens is given up.
 const MAX_PAGES: usize = 10_000;
-
-const LOGICAL_ID: &str = "Resource";
 
 /// What to do after an invocation.
 #[derive(Clone, Copy)]
@@ -83,6 +81,13 @@ impl<'a> Driver<'a> {
         Ok(Operation { request, steps, outcome })
     }
 
+    /// As [`Self::run`], for a List whose caller turns the pages.
+    pub(crate) async fn run_one_page(&self, request: Request) -> Result<Operation> {
+        let mut steps = Vec::new();
+        let outcome = self.follow_callbacks(&request, &mut steps, &mut |_| Course::Follow).await?;
+        Ok(Operation { request, steps, outcome })
+    }
+
     async fn follow_pages(&self, request: &Request, steps: &mut Vec<Step>) -> Result<Result<ProgressEvent, String>> {
         let (mut request, mut models, mut tokens) = (request.clone(), Vec::new(), HashSet::new());
         while tokens.len() < MAX_PAGES {
@@ -114,7 +119,7 @@ impl<'a> Driver<'a> {
             Action::Create | Action::List => None,
             _ => schema.identify(&self.as_received(&request.model)),
         };
-        let (mut model, mut context) = (request.model.clone(), Value::Null);
+        let (mut model, mut context) = (request.model.clone(), request.callback_context.clone());
         let mut retries = RETRY_SECONDS.into_iter();
         let (started, mut skipped, timeout) = (Instant::now(), Duration::ZERO, schema.timeout(action));
         loop {
@@ -168,12 +173,12 @@ impl<'a> Driver<'a> {
     /// As in production, scalars in models are strings and unused fields are null.
     pub(crate) fn event(&self, request: &Request, model: &Value, context: &Value) -> Value {
         let (region, account) = (self.host.region(), self.host.account_id());
-        let stack_id = format!("arn:{}:cloudformation:{region}:{account}:stack/local/1", partition(region));
+        let (origin, stack_id) = (&request.origin, request.origin.stack_id(region, account));
         let system_tags = request.in_stack.then(|| {
             json!({
-                "aws:cloudformation:logical-id": LOGICAL_ID,
+                "aws:cloudformation:logical-id": origin.logical_id,
                 "aws:cloudformation:stack-id": stack_id,
-                "aws:cloudformation:stack-name": "local",
+                "aws:cloudformation:stack-name": origin.stack_name,
             })
         });
         let sent = |model: &Value| if request.native_scalars { model.clone() } else { stringified(model) };
@@ -191,7 +196,7 @@ impl<'a> Driver<'a> {
             "stackId": request.in_stack.then_some(&stack_id),
             "requestData": {
                 "callerCredentials": self.host.credentials(),
-                "logicalResourceId": request.in_stack.then_some(LOGICAL_ID),
+                "logicalResourceId": request.in_stack.then_some(&origin.logical_id),
                 "previousResourceProperties": request.previous.as_ref().map(sent),
                 "previousStackTags": tags(&request.previous_stack_tags),
                 "previousSystemTags": request.previous.as_ref().and(system_tags.as_ref()),

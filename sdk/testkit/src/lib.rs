@@ -9,6 +9,7 @@
 //!
 //! Every server binds to loopback, and every child process ends when its owner is dropped.
 
+mod api;
 mod cargo_test;
 mod contexts;
 pub mod contract;
@@ -18,7 +19,7 @@ mod handler;
 mod host;
 mod http;
 mod input;
-mod invoke_api;
+
 mod model;
 mod operation;
 mod package;
@@ -34,8 +35,8 @@ pub use driver::Driver;
 pub use handler::{ContextKind, Handler, IdentifierKind, Permissions};
 pub use host::{Account, Call, Endpoint, Fault, Host, HostOptions, Invocation, InvocationError, StateDir};
 pub use input::{Misuse, read_json, read_object, read_text};
-pub use invoke_api::InvokeApi;
-pub use model::{key_of, with_identifier};
-pub use operation::{Operation, ProgressEvent, Request, Status, Step};
+pub use api::Api;
+pub use model::{key_of, parse_identifier, with_identifier};
+pub use operation::{Operation, Origin, ProgressEvent, Request, Status, Step};
 pub use package::Package;
 pub use scenario::{Refusal, Scenario};
