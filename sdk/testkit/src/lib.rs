@@ -27,6 +27,7 @@ mod process;
 pub mod report;
 mod rules;
 mod scenario;
+pub mod template;
 
 #[doc(hidden)]
 pub use cargo_test::assert_check as __assert_check;

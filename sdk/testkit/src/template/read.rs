@@ -1,0 +1,162 @@
+//! Builds a tree from YAML events. JSON is read as the YAML that it is, which keeps its lines and digits.
+
+use std::collections::{HashMap, HashSet};
+
+use granit_parser::{Event, Parser, ScalarStyle, Span, Tag, options};
+
+use super::emit::needs_quotes;
+use super::limits::MAX_BYTES;
+use super::node::{Checked, Content, Entry, MAX_DEPTH, Node, Problem, refuse};
+
+/// A finished node, and what it amounts to with its aliases expanded.
+#[derive(Clone)]
+struct Measured {
+    node: Node,
+    bytes: usize,
+    height: usize,
+}
+
+/// A list or map whose end is still to come.
+struct Open {
+    whole: Measured,
+    anchor: usize,
+    children: Vec<Node>,
+}
+
+#[derive(Default)]
+struct Reader {
+    open: Vec<Open>,
+    anchors: HashMap<usize, Measured>,
+    aliased_bytes: usize,
+    root: Option<Node>,
+}
+
+pub(super) fn read(text: &str) -> Checked<Node> {
+    // A block scalar at the very end gains no line break in the YAML 1.1 parsers that AWS's tools use.
+    let options = options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+    let mut reader = Reader::default();
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = event.map_err(|error| Problem {
+            line: error.marker().line(),
+            message: format!("not valid YAML or JSON: {}", error.info()),
+        })?;
+        reader.take(event, span)?;
+    }
+    reader.root.map_or_else(|| refuse(1, "the template is empty"), Ok)
+}
+
+impl Reader {
+    fn take(&mut self, event: Event<'_>, span: Span) -> Checked<()> {
+        let line = span.start.line();
+        let start = |content, tag: Option<&Tag>| Measured {
+            node: Node {
+                content,
+                tag: tag.map(|tag| spelling(tag).into()),
+                line: span.tag_start().map_or(line, |tag| tag.line()),
+                offset: span.start.byte_offset().unwrap_or_default(),
+            },
+            bytes: 1,
+            height: 0,
+        };
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let left_out = matches!(style, ScalarStyle::Plain { implicit: true, .. });
+                let text = if left_out { "" } else { &value };
+                let bare = matches!(style, ScalarStyle::Plain { .. }) && needs_quotes(text) && !text.contains('\n');
+                let scalar = start(Content::Scalar { text: text.into(), bare }, tag.as_deref());
+                self.finish(Measured { bytes: text.len() + 1, ..scalar }, anchor_id)
+            }
+            Event::SequenceStart { anchor_id, tag, .. } => {
+                self.begin(start(Content::List([].into()), tag.as_deref()), anchor_id)
+            }
+            Event::MappingStart { anchor_id, tag, .. } => {
+                self.begin(start(Content::Map([].into()), tag.as_deref()), anchor_id)
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(),
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, line),
+            _ => Ok(()),
+        }
+    }
+
+    fn begin(&mut self, whole: Measured, anchor: usize) -> Checked<()> {
+        self.check_depth(1, whole.node.line)?;
+        self.open.push(Open { whole: Measured { height: 1, ..whole }, anchor, children: Vec::new() });
+        Ok(())
+    }
+
+    fn end(&mut self) -> Checked<()> {
+        let Some(Open { mut whole, anchor, children }) = self.open.pop() else { return Ok(()) };
+        whole.node.content = match whole.node.content {
+            Content::Map(_) => Content::Map(pair_up(&children)?.into()),
+            _ => Content::List(children.into()),
+        };
+        self.finish(whole, anchor)
+    }
+
+    fn alias(&mut self, anchor: usize, line: usize) -> Checked<()> {
+        let Some(target) = self.anchors.get(&anchor).cloned() else {
+            return refuse(line, "an alias stands inside the value that it refers to");
+        };
+        self.aliased_bytes += target.bytes;
+        if self.aliased_bytes > MAX_BYTES {
+            return refuse(line, format!("aliases expand to more than {MAX_BYTES} bytes"));
+        }
+        self.check_depth(target.height, line)?;
+        self.finish(target, 0)
+    }
+
+    fn check_depth(&self, height: usize, line: usize) -> Checked<()> {
+        if self.open.len() + height > MAX_DEPTH {
+            return refuse(line, format!("lists and maps are nested more than {MAX_DEPTH} deep"));
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, done: Measured, anchor: usize) -> Checked<()> {
+        if anchor != 0 {
+            self.anchors.insert(anchor, done.clone());
+        }
+        match self.open.last_mut() {
+            Some(parent) => {
+                parent.whole.bytes += done.bytes;
+                parent.whole.height = parent.whole.height.max(done.height + 1);
+                parent.children.push(done.node);
+            }
+            None if self.root.is_some() => {
+                return refuse(done.node.line, "a second YAML document starts here; a template is one document");
+            }
+            None => self.root = Some(done.node),
+        }
+        Ok(())
+    }
+}
+
+fn spelling(tag: &Tag) -> String {
+    match tag.parts() {
+        ("tag:yaml.org,2002:", suffix) => format!("!!{suffix}"),
+        ("!", suffix) | (suffix @ "", "!") => format!("!{suffix}"),
+        (handle, suffix) => format!("!<{handle}{suffix}>"),
+    }
+}
+
+/// Turns alternating keys and values into entries, and expands merge keys.
+fn pair_up(children: &[Node]) -> Checked<Vec<Entry>> {
+    let (mut entries, mut merged, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+    for [key, value] in children.as_chunks().0 {
+        let Some(name) = key.written() else {
+            return refuse(key.line, "a key must be text; put quotes around a value that starts with {{");
+        };
+        if !names.insert(name) {
+            return refuse(key.line, format!("the key {} appears twice", name.escape_debug()));
+        }
+        match (&key.content, &value.content) {
+            (Content::Scalar { bare: true, .. }, Content::List(maps)) if name == "<<" => merged.extend(maps.iter()),
+            (Content::Scalar { bare: true, .. }, _) if name == "<<" => merged.push(value),
+            _ => entries.push(Entry { key: key.clone(), value: value.clone() }),
+        }
+    }
+    for map in merged {
+        entries.extend(map.expect_map("what << merges")?.iter().filter(|entry| names.insert(entry.name())).cloned());
+    }
+    Ok(entries)
+}
