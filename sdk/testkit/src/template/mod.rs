@@ -29,6 +29,8 @@ mod resolve;
 mod resource;
 mod splice;
 mod subset;
+#[cfg(test)]
+mod tests;
 
 pub use document::Document;
 pub use expression::{AttributeUse, Pseudo};

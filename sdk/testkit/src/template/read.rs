@@ -1,8 +1,10 @@
 //! Builds a tree from YAML events. JSON is read as the YAML that it is, which keeps its lines and digits.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use granit_parser::{Event, Parser, ScalarStyle, Span, Tag, options};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, Tag, options};
+use serde::de::IgnoredAny;
 
 use super::emit::needs_quotes;
 use super::limits::MAX_BYTES;
@@ -32,17 +34,43 @@ struct Reader {
 }
 
 pub(super) fn read(text: &str) -> Checked<Node> {
-    // A block scalar at the very end gains no line break in the YAML 1.1 parsers that AWS's tools use.
-    let options = options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+    let options = options! {
+        emit_comments: false,
+        // A block scalar at the very end gains no line break in the YAML 1.1 parsers that AWS's tools use.
+        block_scalar_eof_without_line_feed: true,
+        // JSON's keys have no length limit.
+        simple_key_max_lookahead: MAX_BYTES,
+    };
     let mut reader = Reader::default();
-    for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event.map_err(|error| Problem {
-            line: error.marker().line(),
-            message: format!("not valid YAML or JSON: {}", error.info()),
-        })?;
+    for event in Parser::new_from_str_with_options(&as_yaml(text), options) {
+        let (event, span) = event.map_err(syntax_problem)?;
         reader.take(event, span)?;
     }
     reader.root.map_or_else(|| refuse(1, "the template is empty"), Ok)
+}
+
+/// JSON allows a few raw characters in strings that YAML wants escaped.
+fn as_yaml(text: &str) -> Cow<'_, str> {
+    let is_unprintable = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    if !text.contains(is_unprintable) || serde_json::from_str::<IgnoredAny>(text).is_err() {
+        return text.into();
+    }
+    text.chars().map(|c| if is_unprintable(c) { format!("\\u{:04X}", u32::from(c)) } else { c.into() }).collect()
+}
+
+fn syntax_problem(error: ScanError) -> Problem {
+    let line = error.marker().line();
+    let cause = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => return too_deep(line),
+        // The parser's own message quotes the character, which may be part of a secret.
+        ErrorKind::UnexpectedCharacter { .. } => "unexpected character".into(),
+        _ => error.info(),
+    };
+    Problem { line, message: format!("not valid YAML or JSON at column {}: {cause}", error.marker().col() + 1) }
+}
+
+fn too_deep(line: usize) -> Problem {
+    Problem { line, message: format!("lists and maps are nested more than {MAX_DEPTH} deep") }
 }
 
 impl Reader {
@@ -106,10 +134,7 @@ impl Reader {
     }
 
     fn check_depth(&self, height: usize, line: usize) -> Checked<()> {
-        if self.open.len() + height > MAX_DEPTH {
-            return refuse(line, format!("lists and maps are nested more than {MAX_DEPTH} deep"));
-        }
-        Ok(())
+        if self.open.len() + height > MAX_DEPTH { Err(too_deep(line)) } else { Ok(()) }
     }
 
     fn finish(&mut self, done: Measured, anchor: usize) -> Checked<()> {

@@ -126,15 +126,13 @@ impl<'a> Resolver<'a> {
     }
 
     fn attribute(&self, used: &AttributeUse) -> Checked<Value> {
-        match self.scope.attribute(&used.logical_id, &used.attribute) {
-            None => Ok(Value::Null),
-            Some(Value::Null) => refuse(used.line, format!("{} has no value for {}", used.logical_id, used.attribute)),
-            Some(mut value) => {
-                cfn_resource_schema::drop_nulls(&mut value);
-                cfn_resource_schema::stringify(&mut value);
-                Ok(value)
-            }
+        let Some(mut value) = self.scope.attribute(&used.logical_id, &used.attribute) else { return Ok(Value::Null) };
+        cfn_resource_schema::drop_nulls(&mut value);
+        cfn_resource_schema::stringify(&mut value);
+        if holds_null(&value) {
+            return refuse(used.line, format!("{} has no value for {}", used.logical_id, used.attribute));
         }
+        Ok(value)
     }
 
     fn join(&mut self, separator: &str, list: &Expression, secret: &mut bool) -> Checked<Value> {
@@ -194,6 +192,14 @@ impl<'a> Resolver<'a> {
             return refuse(line, format!("the template's values expand to more than {BUDGET} bytes"));
         }
         Ok(())
+    }
+}
+
+fn holds_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_null),
+        Value::Object(map) => map.values().any(holds_null),
+        other => other.is_null(),
     }
 }
 
