@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 import workspace
 
 START_SECONDS = 120
+LAUNCHER = Path(__file__).with_name("ministack_launcher.py")
 
 
 def free_port() -> int:
@@ -51,7 +53,7 @@ def serve(folder: Path) -> Iterator[str]:
     with (
         (folder / "ministack.log").open("wb") as log,
         subprocess.Popen(
-            ["ministack"], cwd=folder, env=environment, stdout=log, stderr=log, start_new_session=True
+            [sys.executable, LAUNCHER], cwd=folder, env=environment, stdout=log, stderr=log, start_new_session=True
         ) as server,
     ):
         try:
