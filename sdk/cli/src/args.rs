@@ -42,6 +42,8 @@ pub enum Command {
     Test(crate::test::TestArgs),
     /// Look into the resource context store, repair it, or back it up
     Context(crate::context::ContextArgs),
+    /// Try your types in a local stack: plan, apply, drift, destroy or show
+    Stack(crate::stack::StackArgs),
     /// Write the type's reference page for template authors, in Markdown
     Docs(crate::docs::DocsArgs),
     /// Build the handler for Lambda, and write the zip that the registry takes

@@ -14,6 +14,7 @@ mod registry;
 mod schema;
 mod serve;
 mod setup;
+mod stack;
 mod submit;
 mod test;
 mod versions;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         Command::Serve(args) => serve::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Context(args) => context::run(&args),
+        Command::Stack(args) => stack::run(&args),
         Command::Docs(args) => docs::run(&args),
         Command::Package(args) => package::run(&args),
         Command::Submit(args) => submit::run(&args),

@@ -27,6 +27,7 @@ mod process;
 pub mod report;
 mod rules;
 mod scenario;
+pub mod stack;
 pub mod template;
 
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use anyhow::{Result, anyhow};
-use cfn_resource_schema::{Action, ErrorCode, Identifier, Schema, Trait};
+use cfn_resource_schema::{Action, ErrorCode, Identifier, Schema, Trait, partition};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -32,6 +32,35 @@ pub struct Request {
     pub native_scalars: bool,
     /// Whether the event has a `stackId`, a logical ID and system tags.
     pub in_stack: bool,
+    /// Which stack and resource those name.
+    pub origin: Origin,
+    /// The callback context of the first event: null, unless an interrupted operation is taken up again.
+    pub callback_context: Value,
+}
+
+/// The stack and the resource in it that a request comes from.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    /// The stack's name.
+    pub stack_name: String,
+    /// The last part of the stack's ID, which tells it from earlier stacks of that name.
+    pub stack_instance: String,
+    /// The resource's name in the template.
+    pub logical_id: String,
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        Self { stack_name: "local".into(), stack_instance: "1".into(), logical_id: "Resource".into() }
+    }
+}
+
+impl Origin {
+    /// The stack's ARN.
+    pub fn stack_id(&self, region: &str, account: &str) -> String {
+        let Self { stack_name, stack_instance, .. } = self;
+        format!("arn:{}:cloudformation:{region}:{account}:stack/{stack_name}/{stack_instance}", partition(region))
+    }
 }
 
 impl Request {
@@ -48,6 +77,8 @@ impl Request {
             previous_stack_tags: BTreeMap::new(),
             native_scalars: false,
             in_stack: true,
+            origin: Origin::default(),
+            callback_context: Value::Null,
         }
     }
 

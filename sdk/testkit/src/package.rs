@@ -1,7 +1,7 @@
 //! Finds and builds the Cargo package of a resource type.
 
 use std::{
-    env,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -37,18 +37,72 @@ struct Settings {
     language: Option<String>,
 }
 
-impl Package {
-    /// Finds the member called `name` in the workspace of `manifest_path`, or of the current folder.
-    ///
-    /// Without a name, it is the member which that manifest or folder belongs to.
-    pub fn find(name: Option<&str>, manifest_path: Option<&Path>) -> Result<Self> {
+/// The members of a Cargo workspace.
+pub(crate) struct Workspace {
+    metadata: Metadata,
+    here: PathBuf,
+}
+
+impl Workspace {
+    /// The workspace of `manifest_path`, or of the current folder.
+    pub(crate) fn find(manifest_path: Option<&Path>) -> Result<Self> {
         let mut command = MetadataCommand::new();
         if let Some(path) = manifest_path {
             command.manifest_path(path);
         }
         let metadata = command.no_deps().exec().map_err(|error| Misuse(error.to_string().trim().into()))?;
-        let here = manifest_path.unwrap_or(Path::new(".")).canonicalize()?;
-        let package = choose(&metadata, name, &here)?;
+        Ok(Self { metadata, here: manifest_path.unwrap_or(Path::new(".")).canonicalize()? })
+    }
+
+    pub(crate) fn package(&self, name: Option<&str>) -> Result<Package> {
+        Package::new(&self.metadata, choose(&self.metadata, name, &self.here)?)
+    }
+
+    pub(crate) fn target_dir(&self) -> &Path {
+        self.metadata.target_directory.as_ref()
+    }
+
+    /// The members that seem to implement a type, without building any.
+    ///
+    /// They are those whose source names it or that saved its schema, or else the only handler.
+    pub(crate) fn likely_to_serve(&self, type_name: &str) -> Vec<Package> {
+        let members = self.metadata.packages.iter().filter(|member| is_handler(member));
+        let mut packages: Vec<_> = members.filter_map(|member| Package::new(&self.metadata, member).ok()).collect();
+        let (file, literal) = (type_name.to_lowercase().replace("::", "-") + ".json", format!("\"{type_name}\""));
+        let saved = |package: &Package| package.dir.join(&package.settings.schema_dir).join(&file).exists();
+        let named = |package: &Package| mentions(&package.dir.join("src"), &literal);
+        // Several packages may save their schemas in one folder, so both signs together count most.
+        let signs: [&dyn Fn(&Package) -> bool; 3] = [&|it| saved(it) && named(it), &named, &saved];
+        match signs.into_iter().find(|sign| packages.iter().any(sign)) {
+            Some(sign) => packages.retain(sign),
+            None if packages.len() > 1 => packages.clear(),
+            None => {}
+        }
+        packages
+    }
+}
+
+fn mentions(path: &Path, text: &str) -> bool {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().any(|entry| mentions(&entry.path(), text)),
+        Err(_) => fs::read_to_string(path).is_ok_and(|source| source.contains(text)),
+    }
+}
+
+fn is_handler(package: &cargo_metadata::Package) -> bool {
+    package.dependencies.iter().any(|dependency| dependency.name == "cfn-resource")
+        && package.targets.iter().any(|target| target.is_bin())
+}
+
+impl Package {
+    /// Finds the member called `name` in the workspace of `manifest_path`, or of the current folder.
+    ///
+    /// Without a name, it is the member which that manifest or folder belongs to.
+    pub fn find(name: Option<&str>, manifest_path: Option<&Path>) -> Result<Self> {
+        Workspace::find(manifest_path)?.package(name)
+    }
+
+    fn new(metadata: &Metadata, package: &cargo_metadata::Package) -> Result<Self> {
         let name = package.name.to_string();
 
         let binaries: Vec<_> = package.targets.iter().filter(|it| it.is_bin()).map(|it| &it.name).collect();
@@ -61,7 +115,8 @@ impl Package {
             .map_err(|error| Misuse(format!("{}: [package.metadata.cfn]: {error}", package.manifest_path)))?
             .unwrap_or_default();
         let dir = dir_of(package);
-        let (workspace_dir, target_dir) = (metadata.workspace_root.into(), metadata.target_directory.into());
+        let (workspace_dir, target_dir) =
+            (metadata.workspace_root.clone().into(), metadata.target_directory.clone().into());
         Ok(Self { name, binary, dir, workspace_dir, target_dir, settings })
     }
 
@@ -146,11 +201,7 @@ fn choose<'a>(metadata: &'a Metadata, name: Option<&str>, here: &Path) -> Result
     };
     found.ok_or_else(|| {
         let problem = name.map_or("name a package with -p".into(), |name| format!("there is no package `{name}`"));
-        let handlers: Vec<_> = members
-            .filter(|package| package.dependencies.iter().any(|dependency| dependency.name == "cfn-resource"))
-            .filter(|package| package.targets.iter().any(|target| target.is_bin()))
-            .map(|package| package.name.as_str())
-            .collect();
+        let handlers: Vec<_> = members.filter(|it| is_handler(it)).map(|package| package.name.as_str()).collect();
         let handlers = if handlers.is_empty() { "none".into() } else { handlers.join(", ") };
         Misuse(format!("{problem}; resource types in this workspace: {handlers}"))
     })

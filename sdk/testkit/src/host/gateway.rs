@@ -58,12 +58,12 @@ pub(super) struct Gateway {
     client: reqwest::Client,
     store_url: String,
     service_url: Option<String>,
-    pub(super) clock: Clock,
+    pub(super) clock: Arc<Clock>,
     pub(super) fault_hook: Mutex<FaultHook>,
 }
 
 impl Gateway {
-    pub(super) fn new(store_url: String, service_url: Option<String>, clock: Clock) -> Result<Self> {
+    pub(super) fn new(store_url: String, service_url: Option<String>, clock: Arc<Clock>) -> Result<Self> {
         let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
         Ok(Self { client, store_url, service_url, clock, fault_hook: Mutex::new(Box::new(|_| None)) })
     }

@@ -6,6 +6,7 @@ mod clock;
 mod function;
 mod gateway;
 mod service;
+mod site;
 mod state;
 mod store;
 
@@ -19,15 +20,14 @@ use axum::body::Bytes;
 use cfn_resource_schema::{Action, Schema, Secrets};
 use serde_json::Value;
 
+pub(crate) use self::site::Site;
 pub use self::{
     account::Account, call::Call, function::InvocationError, gateway::Fault, service::Endpoint, state::StateDir,
 };
 use self::{
-    clock::Clock,
     function::Function,
     gateway::{Entrance, Gateway},
     service::Service,
-    store::Store,
 };
 use crate::{ContextKind, Handler};
 
@@ -76,9 +76,8 @@ pub struct Host {
     options: HostOptions,
     secrets: Mutex<Secrets>,
     gateway: Arc<Gateway>,
-    _service: Option<Service>,
-    store: Store,
-    state: StateDir,
+    _service: Option<Arc<Service>>,
+    site: Arc<Site>,
 }
 
 struct Worker {
@@ -89,15 +88,19 @@ struct Worker {
 impl Host {
     /// Starts the store and the service. Handler processes start when there is an event for them.
     pub async fn start(handler: Handler, state: StateDir, options: HostOptions) -> Result<Self> {
-        let clock = Clock::open(state.lasting_file("clock"))?;
-        let store = Store::open(state.lasting_file("context.db").as_deref())?;
+        Self::start_at(Site::open(state)?, handler, options).await
+    }
+
+    /// As [`Self::start`], in a state folder that other hosts may use too.
+    pub(crate) async fn start_at(site: Arc<Site>, handler: Handler, options: HostOptions) -> Result<Self> {
         let service = match &options.endpoint {
-            Some(endpoint) => Some(Service::start(endpoint, &state).await?),
+            Some(endpoint) => Some(site.service(endpoint).await?),
             None => None,
         };
-        let gateway = Arc::new(Gateway::new(store.url(), service.as_ref().map(|it| it.url.clone()), clock)?);
+        let service_url = service.as_ref().map(|it| it.url.clone());
+        let gateway = Arc::new(Gateway::new(site.store.url(), service_url, site.clock.clone())?);
         let (idle, secrets) = Default::default();
-        Ok(Self { idle, handler, options, secrets, gateway, _service: service, store, state })
+        Ok(Self { idle, handler, options, secrets, gateway, _service: service, site })
     }
 
     /// The schema of the hosted type.
@@ -120,7 +123,7 @@ impl Host {
         let data = &parsed["requestData"];
         self.learn_secrets(data);
         if self.handler.context != ContextKind::None {
-            self.store.prepare(&data["typeConfiguration"])?;
+            self.site.store.prepare(&data["typeConfiguration"])?;
         }
 
         let warm = lock(&self.idle).pop();
@@ -136,7 +139,7 @@ impl Host {
             &self.handler.command,
             self.region(),
             self.options.account.is_none().then(|| entrance.url()),
-            self.state.handler_dir()?,
+            self.site.state.handler_dir()?,
         )?;
         self.invoke_on(Worker { function, entrance }, action, &event).await
     }
@@ -162,7 +165,7 @@ impl Host {
 
     /// Removes every record from the embedded context store.
     pub(crate) fn empty_store(&self) -> Result<()> {
-        self.store.empty()
+        self.site.store.empty()
     }
 
     /// The `callerCredentials` of an event.
@@ -194,6 +197,11 @@ impl Host {
         lock(&self.secrets).redact(text).into_owned()
     }
 
+    /// Adds to what [`Self::redact`] hides.
+    pub(crate) fn hide(&self, value: &Value) {
+        lock(&self.secrets).add(value);
+    }
+
     fn learn_secrets(&self, request_data: &Value) {
         let mut secrets = lock(&self.secrets);
         for model in ["resourceProperties", "previousResourceProperties"] {
@@ -220,6 +228,6 @@ impl Host {
 }
 
 /// None of the host's locks guards anything that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -52,6 +52,15 @@ impl StateDir {
         }
     }
 
+    /// Makes the folder unless it exists. A service may save write-only values, so it is private and ignored by git.
+    pub(crate) fn prepare(path: &Path) -> io::Result<()> {
+        if !path.exists() {
+            DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+            fs::write(path.join(".gitignore"), "*\n")?;
+        }
+        Ok(())
+    }
+
     /// The place for a file that matters only if the state lasts.
     pub(super) fn lasting_file(&self, name: &str) -> Option<PathBuf> {
         matches!(self.guard, Guard::Lasting { .. }).then(|| self.path.join(name))
@@ -72,11 +81,8 @@ impl StateDir {
     }
 }
 
-/// Returns the lock file. A service may save write-only values, so a new folder is private and ignored by git.
+/// Returns the lock file.
 fn create(path: &Path) -> io::Result<File> {
-    if !path.exists() {
-        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-        fs::write(path.join(".gitignore"), "*\n")?;
-    }
+    StateDir::prepare(path)?;
     File::options().create(true).append(true).open(path.join("lock"))
 }
