@@ -96,7 +96,10 @@ impl Parameter {
             "Number" => (false, true),
             "CommaDelimitedList" => (true, false),
             "List<Number>" => (true, true),
-            other => return refuse(kind.line, format!("parameter type {other:?} is not supported by a local stack")),
+            other => {
+                let supported = "which has String, Number, CommaDelimitedList and List<Number>";
+                return refuse(kind.line, format!("Type {other:?} is not supported by a local stack, {supported}"));
+            }
         };
         let mut parameter = Self { name: name.into(), line, is_list, is_number, ..Self::default() };
         fields.iter().try_for_each(|field| parameter.take(field))?;

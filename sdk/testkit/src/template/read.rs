@@ -42,8 +42,12 @@ pub(super) fn read(text: &str) -> Checked<Node> {
         simple_key_max_lookahead: MAX_BYTES,
     };
     let mut reader = Reader::default();
+    let in_braces = text.trim_start().starts_with('{');
     for event in Parser::new_from_str_with_options(&as_yaml(text), options) {
         let (event, span) = event.map_err(syntax_problem)?;
+        if in_braces && holds_comment(&event) {
+            return refuse(span.start.line(), "JSON has no comments; remove this one, or put quotes around the text");
+        }
         reader.take(event, span)?;
     }
     reader.root.map_or_else(|| refuse(1, "the template is empty"), Ok)
@@ -56,6 +60,11 @@ fn as_yaml(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     text.chars().map(|c| if is_unprintable(c) { format!("\\u{:04X}", u32::from(c)) } else { c.into() }).collect()
+}
+
+/// YAML would take a `//` or `/*` comment in JSON for part of the next value.
+fn holds_comment(event: &Event<'_>) -> bool {
+    matches!(event.scalar(), Some((text, ScalarStyle::Plain { .. })) if text.contains("//") || text.contains("/*"))
 }
 
 fn syntax_problem(error: ScanError) -> Problem {

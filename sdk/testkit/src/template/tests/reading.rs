@@ -71,6 +71,9 @@ fn broken_files_are_refused_by_line() {
     ] {
         assert_refused(&with_properties(lines), line, words);
     }
+    for json in ["{\"X\": [\n// why\n\"a\"]}", "{\n\"X\": 1 /* why */}"] {
+        assert_refused(json, 2, "JSON has no comments");
+    }
     assert_refused("# nothing\n", 1, "empty");
     assert_refused("hunter2", 1, "a template must be a map");
     assert_refused("Resources: [a]", 1, "Resources must be a map");
