@@ -44,6 +44,8 @@ pub enum Command {
     Context(crate::context::ContextArgs),
     /// Try your types in a local stack: plan, apply, drift, destroy or show
     Stack(crate::stack::StackArgs),
+    /// Put resources that already exist into a stack, local or in your AWS account
+    Import(crate::import::ImportArgs),
     /// Write the type's reference page for template authors, in Markdown
     Docs(crate::docs::DocsArgs),
     /// Build the handler for Lambda, and write the zip that the registry takes

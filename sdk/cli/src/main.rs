@@ -5,6 +5,7 @@ mod aws;
 mod context;
 mod docs;
 mod generate;
+mod import;
 mod invoke;
 mod lint;
 mod new;
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
         Command::Test(args) => test::run(&args),
         Command::Context(args) => context::run(&args),
         Command::Stack(args) => stack::run(&args),
+        Command::Import(args) => import::run(&args),
         Command::Docs(args) => docs::run(&args),
         Command::Package(args) => package::run(&args),
         Command::Submit(args) => submit::run(&args),

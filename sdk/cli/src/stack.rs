@@ -12,6 +12,7 @@ use cfn_resource_testkit::{
 };
 
 use self::input::InputArgs;
+pub use self::input::ParameterArgs;
 use crate::{
     args::{HostArgs, StateArgs},
     setup::until_signal,

@@ -5,14 +5,19 @@ mod deploy;
 mod plan;
 pub mod stacks;
 mod templates;
-mod upload;
+pub mod upload;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use cfn_resource_testkit::Misuse;
+use cfn_resource_testkit::{Handler, Misuse};
 
-use self::{configuration::Configuration, plan::Plan};
+use self::{
+    configuration::Configuration,
+    plan::Plan,
+    stacks::{Stacks, output_of},
+    templates::{Choices, Templates},
+};
 use crate::{args::region, aws::Session, output, package::BundleArgs, setup::until_signal};
 
 #[derive(clap::Args)]
@@ -98,6 +103,12 @@ async fn submit(plan: &Plan<'_>, profile: Option<&str>, regions: &[Option<&str>]
     Ok(())
 }
 
+/// The bucket that an earlier `submit` made in the session's region.
+pub async fn existing_bucket(session: &Session, handler: &Handler) -> Result<Option<String>> {
+    let template = Templates::new(handler, &Choices::default())?.bucket()?;
+    Stacks::new(session).own(&template).await?.map(|stack| output_of(&stack, "BucketName")).transpose()
+}
+
 impl SubmitArgs {
     /// Each once, in the order given. `None` is the profile's.
     fn regions(&self) -> Vec<Option<&str>> {
@@ -123,7 +134,7 @@ fn iam_arn(text: &str, kind: &str) -> Option<String> {
     (is_text && resource.strip_prefix(kind).is_some_and(|name| !name.is_empty())).then(|| text.into())
 }
 
-fn bucket_name(text: &str) -> Result<String, &'static str> {
+pub fn bucket_name(text: &str) -> Result<String, &'static str> {
     let is_valid =
         (3..=63).contains(&text.len()) && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '.' | '-'));
     is_valid.then(|| text.into()).ok_or("expected a bucket's name, without s3:// or a path")

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use serde_json::{Map, Value};
 
 use crate::{
-    Action, Change, Identifier, Meaning, Pointer, Violation,
+    Action, Change, Identifier, Meaning, Path, Pointer, Violation,
     coerce::{coerce, drop_nulls},
     compare::{Comparison, Mask},
     node::{ANY, NodeId, Nodes},
@@ -232,6 +232,12 @@ impl Schema {
     /// Checks a coerced Create or Update input against every rule.
     pub fn validate_input(&self, model: &Value) -> Result<(), Violation> {
         self.validate(self.root, model, Rules::Input).map_err(|violation| self.conceal(violation))
+    }
+
+    /// As [`Self::validate_input`] for an object, with the required properties at `promised` still to be supplied.
+    pub fn validate_input_without(&self, model: &Value, promised: &[Path]) -> Result<(), Violation> {
+        let checked = Validator::promised(&self.nodes, promised).check(self.root, model, Rules::Input, &Trail::Root);
+        checked.map_err(|violation| self.conceal(violation))
     }
 
     /// Checks a returned model, which may lack required properties.

@@ -44,6 +44,8 @@ pub(crate) enum Rules {
 
 pub(crate) struct Validator<'s> {
     pub(crate) nodes: &'s Nodes,
+    /// Required properties that count as present.
+    promised: &'s [Path],
     steps: Cell<usize>,
 }
 
@@ -55,7 +57,11 @@ fn require(holds: bool, at: &Trail, rule: impl FnOnce() -> String) -> Checked {
 
 impl<'s> Validator<'s> {
     pub(crate) fn new(nodes: &'s Nodes) -> Self {
-        Self { nodes, steps: Cell::new(0) }
+        Self::promised(nodes, &[])
+    }
+
+    pub(crate) fn promised(nodes: &'s Nodes, promised: &'s [Path]) -> Self {
+        Self { nodes, promised, steps: Cell::new(0) }
     }
 
     /// The first of `branches` that `value` satisfies.
@@ -121,7 +127,9 @@ impl<'s> Validator<'s> {
         // What is cheap comes first: it tells the branches of a one-of apart without descending into each.
         if rules != Rules::Output {
             for name in &node.required {
-                require(map.contains_key(name), &Trail::Key(at, name), || match misspelt(name, map.keys()) {
+                let at = &Trail::Key(at, name);
+                let is_present = map.contains_key(name) || self.promised.iter().any(|path| *path == at.path());
+                require(is_present, at, || match misspelt(name, map.keys()) {
                     Some(other) => format!("is required (`{other}` is spelt differently)"),
                     None => "is required".into(),
                 })?;

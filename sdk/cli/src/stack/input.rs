@@ -13,12 +13,8 @@ use serde_json::Value;
 pub struct InputArgs {
     /// The template, in YAML or JSON; `-` is standard input
     template: PathBuf,
-    /// A parameter's value. One that is left out keeps its value, or takes its default
-    #[arg(long, value_name = "KEY=VALUE")]
-    parameter: Vec<String>,
-    /// Parameter values in JSON, which keeps NoEcho ones out of your shell's history; `-` is standard input
-    #[arg(long, value_name = "FILE")]
-    parameters_file: Option<PathBuf>,
+    #[command(flatten)]
+    parameters: ParameterArgs,
     /// Add or change a stack tag. The others stay
     #[arg(long, value_name = "KEY=VALUE")]
     tag: Vec<String>,
@@ -27,14 +23,30 @@ pub struct InputArgs {
     remove_tag: Vec<String>,
 }
 
-impl InputArgs {
-    pub fn read(&self) -> Result<Input> {
+#[derive(clap::Args)]
+pub struct ParameterArgs {
+    /// A parameter's value. One that is left out keeps its value, or takes its default
+    #[arg(long, value_name = "KEY=VALUE")]
+    parameter: Vec<String>,
+    /// Parameter values in JSON, which keeps NoEcho ones out of your shell's history; `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    parameters_file: Option<PathBuf>,
+}
+
+impl ParameterArgs {
+    pub fn read(&self) -> Result<BTreeMap<String, String>> {
         let mut parameters = self.parameters_file.as_deref().map(read_parameters).transpose()?.unwrap_or_default();
         parameters.extend(pairs("--parameter", &self.parameter)?);
+        Ok(parameters)
+    }
+}
+
+impl InputArgs {
+    pub fn read(&self) -> Result<Input> {
         Ok(Input {
             source: self.template.display().to_string(),
             template: read_text(&self.template)?,
-            parameters,
+            parameters: self.parameters.read()?,
             tags: pairs("--tag", &self.tag)?,
             removed_tags: self.remove_tag.iter().cloned().collect(),
         })

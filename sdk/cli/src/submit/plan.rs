@@ -11,7 +11,7 @@ use super::{
     configuration::Configuration,
     stacks::{Stacks, output_of, parameter_of},
     templates::{Choices, Template, Templates, log_group},
-    upload::Zip,
+    upload::Object,
 };
 use crate::{
     aws::Session,
@@ -24,7 +24,7 @@ pub struct Plan<'a> {
     args: &'a SubmitArgs,
     schema: &'a Schema,
     configuration: Option<&'a Configuration>,
-    zip: Zip<'a>,
+    zip: Object<'a>,
     bucket: Template,
     /// For a type with a context.
     table: Option<Template>,
@@ -47,7 +47,8 @@ impl<'a> Plan<'a> {
             bundle.serves_custom_resources || !args.custom_resource,
             Misuse("this handler cannot serve custom resources; add the feature `custom-resource` to cfn-resource in its Cargo.toml".into())
         );
-        let zip = Zip::new(schema, if args.custom_resource { &bundle.function_zip } else { &bundle.registry_zip });
+        let bytes = if args.custom_resource { &bundle.function_zip } else { &bundle.registry_zip };
+        let zip = Object::new(schema, bytes, "zip");
         let choices = Choices {
             // A real run passes these as parameters, so that leaving an option out later changes no template.
             boundary: args.permissions_boundary.as_deref().filter(|_| args.dry_run),

@@ -1,4 +1,4 @@
-//! Puts a package in a bucket, under the hash of its content.
+//! Puts a package or a template in a bucket, under the hash of its content.
 
 use anyhow::{Context, Result};
 use aws_sdk_s3::{Client, types::ChecksumMode};
@@ -8,16 +8,16 @@ use sha2::{Digest, Sha256};
 
 use crate::{aws::Session, output};
 
-pub struct Zip<'a> {
+pub struct Object<'a> {
     pub bytes: &'a [u8],
     pub sha256: String,
     pub key: String,
 }
 
-impl<'a> Zip<'a> {
-    pub fn new(schema: &Schema, bytes: &'a [u8]) -> Self {
+impl<'a> Object<'a> {
+    pub fn new(schema: &Schema, bytes: &'a [u8], extension: &str) -> Self {
         let sha256 = sha256(bytes);
-        Self { bytes, key: format!("{}/{sha256}.zip", schema.file_stem()), sha256 }
+        Self { bytes, key: format!("{}/{sha256}.{extension}", schema.file_stem()), sha256 }
     }
 
     /// Gives the object's `s3://` URL. The bucket must be the session's account's own.

@@ -108,6 +108,11 @@ impl Host {
         &self.handler.schema
     }
 
+    /// What it hosts.
+    pub fn handler(&self) -> &Handler {
+        &self.handler
+    }
+
     /// The region that the handler believes it runs in.
     pub fn region(&self) -> &str {
         &self.options.region

@@ -47,6 +47,11 @@ impl Journal {
         }
     }
 
+    /// The folder that has every stack's file.
+    pub fn dir(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
     /// Saves a step, and only then takes it.
     pub fn record(&mut self, state: &mut State, entry: Entry) -> Result<()> {
         let file = match self.file.take() {

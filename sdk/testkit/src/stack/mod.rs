@@ -10,6 +10,7 @@ mod difference;
 mod drift;
 mod import;
 mod journal;
+mod neighbours;
 mod operate;
 mod plan;
 mod review;
@@ -152,13 +153,13 @@ impl Stack {
         self.state.applied.as_ref().map(|applied| applied.template.as_str())
     }
 
-    /// The physical IDs of the stack's resources of a type, as `Identifier::to_physical_id` spells them.
-    pub fn physical_ids(&self, type_name: &str) -> BTreeSet<String> {
-        self.state.held().filter(|it| it.type_name == type_name).map(|it| it.physical_id.clone()).collect()
+    /// The stack's tags.
+    pub fn tags(&self) -> BTreeMap<String, String> {
+        self.state.applied.as_ref().map(|applied| applied.tags.clone()).unwrap_or_default()
     }
 
     /// `text` on one line, without the secrets that the stack has met.
-    pub fn redact(&self, text: &str) -> String {
+    fn redact(&self, text: &str) -> String {
         self.secrecy.text(text)
     }
 

@@ -87,6 +87,10 @@ impl Document {
             Entry::new("Type", Node::text(type_name)),
             Entry::new("DeletionPolicy", Node::text(deletion_policy.name())),
         ];
+        // A replacement would otherwise delete what the policy protects, and cfn-lint warns of that.
+        if deletion_policy == DeletionPolicy::Retain {
+            fields.push(Entry::new("UpdateReplacePolicy", Node::text("Retain")));
+        }
         if !properties.entries().is_empty() {
             fields.push(Entry::new("Properties", properties));
         }

@@ -7,7 +7,7 @@ mod invoke;
 mod lint;
 mod package;
 mod reports;
-mod script;
+pub mod script;
 
 use std::{fs, process::Command};
 
@@ -18,30 +18,30 @@ use self::script::{MANIFEST, Script};
 use crate::common::cfn;
 
 /// What a command printed.
-struct Ran {
-    stdout: String,
-    stderr: String,
+pub struct Ran {
+    pub stdout: String,
+    pub stderr: String,
 }
 
 impl Ran {
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
     }
 
     #[track_caller]
-    fn prints(&self, text: &str) -> &Self {
+    pub fn prints(&self, text: &str) -> &Self {
         assert!(self.stdout.contains(text), "no {text:?} in:\n{}", self.stdout);
         self
     }
 
     #[track_caller]
-    fn says(&self, text: &str) -> &Self {
+    pub fn says(&self, text: &str) -> &Self {
         assert!(self.stderr.contains(text), "no {text:?} in:\n{}", self.stderr);
         self
     }
 
     #[track_caller]
-    fn hides(&self, text: &str) -> &Self {
+    pub fn hides(&self, text: &str) -> &Self {
         assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "{}{}", self.stdout, self.stderr);
         self
     }
@@ -49,7 +49,7 @@ impl Ran {
 
 /// Runs a command that must exit with `status`.
 #[track_caller]
-fn run(command: &mut Command, status: i32) -> Ran {
+pub fn run(command: &mut Command, status: i32) -> Ran {
     let output = command.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert_eq!(output.status.code(), Some(status), "{stdout}{stderr}");
