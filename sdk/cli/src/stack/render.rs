@@ -21,9 +21,9 @@ pub fn events(verbose: bool) -> impl Fn(Event<'_>) + Send + Sync {
                 _ if status.ends_with("COMPLETE") => GOOD,
                 _ => NOTE,
             };
-            let seconds = started.elapsed().as_secs_f64();
+            let (seconds, width) = (started.elapsed().as_secs_f64(), if detail.is_empty() { 0 } else { 20 });
             output::progress(
-                format!("{seconds:7.2}s  {logical_id:24}  {style}{status:20}{style:#}  {detail}").trim_end(),
+                format!("{seconds:7.2}s  {logical_id:24}  {style}{status:width$}{style:#}  {detail}").trim_end(),
             );
         }
     }

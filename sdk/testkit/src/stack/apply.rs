@@ -143,9 +143,9 @@ impl Stack {
         if old != held {
             self.record(Entry::Put(old.clone()))?;
         }
-        if difference.replacement != Replacement::Always {
+        if difference.replacement() != Replacement::Always {
             // A rollback never gives up a resource that the update kept.
-            let may_replace = is_forward && difference.replacement == Replacement::Conditional;
+            let may_replace = is_forward && difference.replacement() == Replacement::Conditional;
             match self.operate(Verb::Update, in_place, false).await? {
                 Err(failure) if failure.is_not_updatable && may_replace => {}
                 outcome => return Ok(outcome),

@@ -22,6 +22,7 @@ const NO_VALUE: &str = "-0.0e-0999";
 pub(super) struct Blueprint {
     pub template: Template,
     parameters: Parameters,
+    positions: BTreeMap<String, usize>,
     pub definition: Definition,
 }
 
@@ -46,7 +47,13 @@ impl Blueprint {
         let template = Template::new(document)?;
         let parameters = template.bind(given, previous)?;
         let values = parameters.values().clone().into_iter().filter(|(_, value)| value != NO_VALUE).collect();
-        Ok(Self { template, parameters, definition: Definition { template: text.into(), parameters: values, tags } })
+        let positions = template.resources().iter().map(|entry| entry.logical_id.clone()).zip(0..).collect();
+        Ok(Self {
+            template,
+            parameters,
+            positions,
+            definition: Definition { template: text.into(), parameters: values, tags },
+        })
     }
 
     pub fn no_echo_values(&self) -> Value {
@@ -149,6 +156,7 @@ impl Stack {
             write_only: write_only.iter().map(Pointer::to_model_path).collect(),
             stack_tags: blueprint.definition.tags.clone(),
             depends_on: entry.dependencies.iter().cloned().collect(),
+            position: blueprint.positions[&entry.logical_id],
             retain_on_delete: entry.deletion_policy != DeletionPolicy::Delete,
             retain_on_rollback: entry.deletion_policy == DeletionPolicy::Retain,
             is_new: true,

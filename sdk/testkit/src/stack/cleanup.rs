@@ -42,9 +42,11 @@ impl Stack {
         let (kept, unwanted): (Vec<_>, Vec<_>) =
             self.state.resources.values().partition(|it| wanted.contains(it.logical_id.as_str()));
         let kept: BTreeSet<_> = kept.into_iter().map(key).collect();
-        let doomed: Vec<_> = (unwanted.into_iter().map(|it| (it.clone(), it.is_retained())))
+        let mut doomed: Vec<_> = (unwanted.into_iter().map(|it| (it.clone(), it.is_retained())))
             .chain(self.state.retired.iter().map(|it| (it.resource.clone(), it.retain)))
             .collect();
+        // This orders those that depend on each other only through resources that stay.
+        doomed.sort_by_key(|(resource, _)| resource.position);
 
         let (mut left, mut needed) = (Vec::new(), BTreeSet::new());
         for index in dependents_first(&doomed.iter().map(|(resource, _)| resource).collect::<Vec<_>>()) {

@@ -18,7 +18,6 @@ pub enum Replacement {
 
 pub(super) struct Difference {
     pub changes: Vec<(Change, Replacement)>,
-    pub replacement: Replacement,
     pub changes_stack_tags: bool,
     /// Whether a handler has to hear of it.
     pub is_work: bool,
@@ -29,10 +28,12 @@ impl Difference {
         let can_update = schema.has_handler(Action::Update);
         let replacement = |change: &Change| {
             let touches = |kind| schema.pointers(kind).iter().any(|pointer| change.touches(pointer));
-            match () {
-                () if !can_update || touches(Trait::CreateOnly) => Replacement::Always,
-                () if touches(Trait::ConditionalCreateOnly) => Replacement::Conditional,
-                () => Replacement::Never,
+            if !can_update || touches(Trait::CreateOnly) {
+                Replacement::Always
+            } else if touches(Trait::ConditionalCreateOnly) {
+                Replacement::Conditional
+            } else {
+                Replacement::Never
             }
         };
         let changes = schema.changes(&as_received(schema, &old.properties), &as_received(schema, &new.properties));
@@ -40,12 +41,11 @@ impl Difference {
         let can_retag = is_taggable(schema) && schema.document()["tagging"]["tagUpdatable"] != false;
         let changes_stack_tags = can_update && can_retag && old.stack_tags != new.stack_tags;
         let is_respelt = can_update && (old.is_unsettled || old.properties != new.properties);
-        Self {
-            replacement: changes.iter().map(|(_, it)| *it).max().unwrap_or(Replacement::Never),
-            is_work: !changes.is_empty() || changes_stack_tags || is_respelt,
-            changes,
-            changes_stack_tags,
-        }
+        Self { is_work: !changes.is_empty() || changes_stack_tags || is_respelt, changes, changes_stack_tags }
+    }
+
+    pub fn replacement(&self) -> Replacement {
+        self.changes.iter().map(|(_, replacement)| *replacement).max().unwrap_or(Replacement::Never)
     }
 }
 

@@ -1,5 +1,7 @@
 //! What an apply would do. It calls only Read, for `Fn::GetAtt`.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::{
@@ -70,20 +72,24 @@ impl Stack {
     async fn foresee(&mut self, input: &Input) -> Result<Plan> {
         let blueprint = self.review(input).await?;
         let (mut known, mut resources, mut unwanted) = (Known::default(), Vec::new(), self.state.resources.clone());
+        let mut renewed = BTreeSet::new();
         for entry in blueprint.template.resources() {
             self.fetch(&entry.attributes, &mut known).await?;
             let (mut desired, unknown) = self.desired(&blueprint, entry, &known)?;
             desired.properties = with_values_at(&desired.properties, &unknown, UNKNOWN);
             let Some(old) = unwanted.remove(&entry.logical_id) else {
+                renewed.insert(&entry.logical_id);
                 resources.push(planned(&desired, Effect::Create));
                 continue;
             };
-            let update = self.planned_update(&old, &desired, entry.update_replace_policy)?;
+            let is_certain = entry.dependencies.iter().any(|name| renewed.contains(name));
+            let update = self.planned_update(&old, &desired, entry.update_replace_policy, is_certain)?;
             if update.as_ref().is_none_or(|it| it.effect == Effect::Update(Replacement::Never)) {
                 known.add(&old);
             }
             if let Some(update) = update {
                 known.expect_change(&entry.logical_id);
+                renewed.extend((update.effect == Effect::Update(Replacement::Always)).then_some(&entry.logical_id));
                 resources.push(update);
             }
         }
@@ -93,9 +99,21 @@ impl Stack {
         Ok(Plan { resources, is_interrupted: self.state.phase.is_in_progress() })
     }
 
-    fn planned_update(&self, old: &Resource, new: &Resource, policy: UpdateReplacePolicy) -> Result<Option<Planned>> {
+    /// A value that is not known yet may turn out as it was, unless it `is_certain` to come from a new resource.
+    fn planned_update(
+        &self,
+        old: &Resource,
+        new: &Resource,
+        policy: UpdateReplacePolicy,
+        is_certain: bool,
+    ) -> Result<Option<Planned>> {
         let schema = self.types.registered(&new.type_name)?;
-        let difference = Difference::between(schema, &told_of(schema, old, new), new);
+        let mut difference = Difference::between(schema, &told_of(schema, old, new), new);
+        for (change, replacement) in &mut difference.changes {
+            if !is_certain && change.old.is_some() && change.new.as_ref().is_some_and(|value| value == UNKNOWN) {
+                *replacement = Replacement::Conditional.min(*replacement);
+            }
+        }
         let hidden = secrecy::hidden(schema, &(&old.no_echo | &new.no_echo));
         let changes = difference.changes.iter().map(|(change, replacement)| {
             let (path, [old, new]) = self.secrecy.change(change, &hidden);
@@ -103,7 +121,7 @@ impl Stack {
             PlannedChange { path, old, new, replacement: *replacement }
         });
         let (may_replace, retains) =
-            (difference.replacement != Replacement::Never, policy == UpdateReplacePolicy::Retain);
+            (difference.replacement() != Replacement::Never, policy == UpdateReplacePolicy::Retain);
         let is_respelt = difference.changes.is_empty() && old.properties != new.properties;
         let notes = [
             (difference.changes_stack_tags, "the stack's tags change"),
@@ -115,7 +133,7 @@ impl Stack {
         Ok(difference.is_work.then(|| Planned {
             changes: changes.collect(),
             notes: notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect(),
-            ..planned(new, Effect::Update(difference.replacement))
+            ..planned(new, Effect::Update(difference.replacement()))
         }))
     }
 }

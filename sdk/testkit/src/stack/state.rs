@@ -92,6 +92,8 @@ pub(super) struct Resource {
     /// The stack's tags, as the handler was last sent them.
     pub stack_tags: Texts,
     pub depends_on: BTreeSet<String>,
+    /// Its place in its template's dependency order.
+    pub position: usize,
     pub retain_on_delete: bool,
     /// Whether a rollback of its creation keeps it.
     pub retain_on_rollback: bool,

@@ -3,7 +3,8 @@
 //! `$SCRIPT` is a folder. Line n of its `script` says what to do with event n, as moves between tabs, and the
 //! last line repeats. Each event is appended to `events`, and a port that is open while the process lives to
 //! `ports`. With `--listen PORT` it is a service that answers each call with the clock offset that it was sent.
-//! With `--relay ADDRESS` it asks that server for each event's moves, and keeps no files.
+//! With `--relay ADDRESS` it asks that server for each event's moves, and keeps no files. A line
+//! `relay ADDRESS` asks it for one event's.
 
 use std::{
     collections::HashMap,
@@ -34,7 +35,8 @@ fn main() {
 fn from_script(context: &str, event: &str) -> String {
     let (script, seen) = (read("script"), read("events").lines().count());
     append("events", &format!("[{context},{event}]"));
-    script.lines().take(seen + 1).last().unwrap().into()
+    let line = script.lines().take(seen + 1).last().unwrap();
+    line.strip_prefix("relay ").map_or(line.into(), |address| relay(address, event))
 }
 
 /// Tells the server which process this is, and whether the store has what the move `hint` puts there.
