@@ -5,8 +5,7 @@ use crate::template::DeletionPolicy::Retain;
 use crate::template::Excess;
 
 const PARAMETER: &str = "  P:\n    Type: String\n    NoEcho: true\n";
-const RESOURCE: &str =
-    "  A:\n    Type: T\n    DeletionPolicy: Retain\n    UpdateReplacePolicy: Retain\n    Properties:\n      X: !Ref P\n";
+const RESOURCE: &str = "  A:\n    Type: T\n    DeletionPolicy: Retain\n    UpdateReplacePolicy: Retain\n    Properties:\n      X: !Ref P\n";
 
 /// Texts that YAML likes to read as something else, with `|` between them.
 const AWKWARD: &str = "no|Y|007|1e3|0x1F|1_000|12:30|.inf|2018-11-08|null|~||a: b|a #b|a:|<<|=|---|...|- |? |!|&|*|%|@|`\
