@@ -61,7 +61,10 @@ impl Stack {
         schema.coerce(&mut actual);
         schema.strip(Trait::WriteOnly, &mut actual);
         drop_stack_tags(schema, &resource.stack_tags, &expected, &mut actual);
-        let (changes, notes) = schema.unmet_after_transforms(&expected, &actual);
+        // Where the schema gives no type, a template's 1 is sent as "1", and Read may show either.
+        let as_sent = self.types.driver(&resource.type_name)?.as_received(&actual);
+        let [exact, textual] = [actual, as_sent].map(|actual| schema.unmet_after_transforms(&expected, &actual));
+        let (changes, notes) = if textual.0.len() < exact.0.len() { textual } else { exact };
         if changes.is_empty() {
             return Ok(Finding::InSync);
         }

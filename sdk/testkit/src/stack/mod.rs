@@ -15,6 +15,7 @@ mod operate;
 mod plan;
 mod review;
 mod secrecy;
+mod settings;
 mod state;
 mod summary;
 mod types;
@@ -48,7 +49,8 @@ use crate::{Driver, Host, HostOptions, Misuse, Origin, StateDir, Step, package::
 pub struct Options {
     /// One folder for the stack and all its types. Without it each type has its package's, as under `invoke`.
     pub state_dir: Option<PathBuf>,
-    /// Where AWS calls go, in place of each package's `service` command.
+    /// Where AWS calls go, in place of each package's `service` command. A stack with resources refuses a switch
+    /// between the two.
     pub endpoint_url: Option<String>,
     /// The region of a new stack. One that exists refuses any other than its own.
     pub region: Option<String>,
@@ -131,7 +133,9 @@ impl Stack {
             Misuse(format!("stack {name} is in {}; leave out --region, or use another name", state.region))
         );
         let types = Types::new(workspace, options);
-        Ok(Self { name: name.into(), exists, state, secrecy: Secrecy::default(), types, journal })
+        let mut stack = Self { name: name.into(), exists, state, secrecy: Secrecy::default(), types, journal };
+        stack.keep_endpoint()?;
+        Ok(stack)
     }
 
     /// Builds and hosts the package that [`Options::package`] names, or that of the current folder.
@@ -139,6 +143,7 @@ impl Stack {
     /// Returns the name of its type.
     pub async fn host_chosen_type(&mut self) -> Result<String> {
         let type_name = self.types.build_chosen().await?;
+        self.keep_configurations()?;
         self.types.start(&self.state.region).await?;
         Ok(type_name)
     }
@@ -183,6 +188,7 @@ impl Stack {
         for resource in self.state.held() {
             self.types.require(&resource.type_name, self.state.packages.get(&resource.type_name)).await?;
         }
+        self.keep_configurations()?;
         self.types.start(&self.state.region).await?;
         for definition in self.state.applied.iter().chain(&self.state.target) {
             self.hide(&Blueprint::saved(definition)?.no_echo_values());

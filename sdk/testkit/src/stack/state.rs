@@ -31,6 +31,19 @@ pub(super) struct State {
     pub pending: Option<Pending>,
     /// As they may be shown.
     pub outputs: Texts,
+    /// Whether its resources were reached through `--endpoint-url`, if that is known.
+    pub has_endpoint_url: Option<bool>,
+    /// By type name.
+    #[serde(default)]
+    pub type_settings: BTreeMap<String, TypeSettings>,
+}
+
+/// What is kept of a type configuration. The rest may be secret.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct TypeSettings {
+    pub is_configured: bool,
+    pub context_table: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -226,6 +239,8 @@ impl State {
             retired: Vec::new(),
             pending: None,
             outputs: Texts::new(),
+            has_endpoint_url: None,
+            type_settings: BTreeMap::new(),
         }
     }
 

@@ -134,7 +134,11 @@ impl Types {
         self.built.iter().map(|(type_name, (package, _))| (type_name.clone(), package.name().into())).collect()
     }
 
-    fn configuration(&self, schema: &Schema) -> Option<Value> {
+    pub fn handlers(&self) -> impl Iterator<Item = &Handler> {
+        self.built.values().map(|(_, handler)| handler)
+    }
+
+    pub fn configuration(&self, schema: &Schema) -> Option<Value> {
         let all = self.options.type_configuration.as_ref()?;
         if all.as_object()?.keys().any(|key| key.contains("::")) {
             return all.get(schema.type_name()).cloned();

@@ -1,8 +1,10 @@
 //! `cargo cfn stack`.
 
 mod bench;
+mod imported;
 mod kills;
 mod secrets;
+mod settings;
 mod stored;
 
 use serde_json::json;
@@ -135,6 +137,19 @@ fn policies_retain_and_a_failed_delete_stays_in_the_stack() {
 }
 
 #[test]
+fn retain_except_on_create_keeps_all_but_what_a_rollback_undoes() {
+    let bench = Bench::new();
+    let kept = ("A", "DeletionPolicy: RetainExceptOnCreate, Properties: {Name: a}");
+    let failing = ("Z", "DependsOn: A, Properties: {Name: z, Note: refuse}");
+    bench.apply(&template(&[kept, failing]), 1);
+    assert_eq!(bench.operations(), ["CREATE A", "CREATE Z", "DELETE A a-1 (rollback)"]);
+    bench.apply(&template(&[kept]), 0);
+    bench.apply(&template(&[kept, failing]), 1);
+    bench.run("destroy", 0).says("DELETE_SKIPPED");
+    assert_eq!(bench.ids(), ["a-2"]);
+}
+
+#[test]
 fn drift_tells_modified_deleted_and_unreadable_apart() {
     let bench = Bench::with_schema(json!({"propertyTransform": {"/properties/Name": "$uppercase(Name)"}}));
     let text = pair("Name: b, Size: 1, Password: hunter22, Tags: [{Key: own, Value: x}]", "Name: a");
@@ -162,6 +177,7 @@ fn mistakes_are_refused_by_line_before_any_change() {
         (template(&[good]) + "  B: {Type: 'Other::Test::Item'}", "template.yaml:3: Other::Test::Item is not one of"),
         (template(&[good, ("B", "Properties: {Name: !GetAtt A.Name}")]), "template.yaml:3: A.Name is no attribute"),
         (template(&[good, ("B", "Properties: {Name: !Ref A, Size: big}")]), "template.yaml:3: B: /Size must be"),
+        (template(&[good]) + "Outputs:\n  O:\n    Value: a\n    Export: {Name: n}", "template.yaml:6: Export in"),
         (template(&[good, ("B", "Properties: {Note: !Ref A}")]), "/Name is required"),
     ] {
         bench.apply(&text, 2).says(cause);

@@ -151,6 +151,14 @@ impl Bench {
         command
     }
 
+    /// Imports into the stack, and writes into `out`.
+    pub fn import(&self, ids: &[&str]) -> Command {
+        let mut command = self.script.cfn("plain", &["import", "--stack", "demo"]);
+        command.args(["--state-dir", &self.script.path("state"), "--out", &self.script.path("out")]);
+        command.args(ids.iter().flat_map(|id| ["--id", id]));
+        command
+    }
+
     /// `plan` or `apply` and its options, on this template.
     pub fn on(&self, template: &str, words: &[&str]) -> Command {
         let mut command = self.command(words);
