@@ -30,6 +30,7 @@ mod scenario;
 pub mod stack;
 pub mod template;
 
+pub use api::Api;
 #[doc(hidden)]
 pub use cargo_test::assert_check as __assert_check;
 pub use contexts::{Contexts, Intent, Listing, RecordSummary};
@@ -37,7 +38,6 @@ pub use driver::Driver;
 pub use handler::{ContextKind, Handler, IdentifierKind, Permissions};
 pub use host::{Account, Call, Endpoint, Fault, Host, HostOptions, Invocation, InvocationError, StateDir};
 pub use input::{Misuse, read_json, read_object, read_text};
-pub use api::Api;
 pub use model::{key_of, parse_identifier, with_identifier};
 pub use operation::{Operation, Origin, ProgressEvent, Request, Status, Step};
 pub use package::Package;
