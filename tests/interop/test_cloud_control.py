@@ -57,7 +57,8 @@ def refused(code, saying=""):
     with pytest.raises(ClientError) as raised:
         yield
     assert raised.value.response["Error"]["Code"] == f"{code}Exception"
-    assert saying in str(raised.value) and "hunter22" not in str(raised.value)
+    assert saying in str(raised.value)
+    assert "hunter22" not in str(raised.value)
 
 
 def template(name):
@@ -82,7 +83,8 @@ def test_a_resource_lives_its_life(templates):
     assert (model["Name"], model["Content"]["Statements"][0]["NumberOfApprovalsNeeded"]) == ("second", 2)
 
     taken = templates.finish(templates.create(template("second")), "FAILED")
-    assert taken["ErrorCode"] == "AlreadyExists" and "Identifier" not in taken
+    assert taken["ErrorCode"] == "AlreadyExists"
+    assert "Identifier" not in taken
 
     templates.finish(templates.delete(identifier))
     assert templates.finish(templates.delete(identifier), "FAILED")["ErrorCode"] == "NotFound"
@@ -108,7 +110,8 @@ def test_resources_are_listed_in_the_handlers_pages(templates):
     started = [templates.create(template(f"t{number}")) for number in range(110)]
     made = [templates.finish(it)["Identifier"] for it in started]
     pages = templates.pages()
-    assert len(pages) > 1 and sorted(it for page in pages for it in page) == sorted(made)
+    assert len(pages) > 1
+    assert sorted(it for page in pages for it in page) == sorted(made)
 
 
 def test_a_waiting_request_keeps_others_off_its_resource_and_can_be_cancelled(tmp_path):
@@ -151,6 +154,14 @@ def test_a_wrong_call_is_refused_and_changes_nothing(templates):
         templates.delete('{"Name": "a", "Description": "b"}')
     with refused("TypeNotFound", TEMPLATE):
         templates.client.list_resources(TypeName="AWS::S3::Bucket")
+    with refused("InvalidRequest", "ClientToken"):
+        templates.create(template("b"), ClientToken="under_score")
+    with refused("InvalidRequest", "MaxResults"):
+        templates.client.list_resources(TypeName=TEMPLATE, MaxResults=101)
+    with refused("InvalidRequest", "MaxResults"):
+        templates.client.list_resource_requests(MaxResults=101)
+    with refused("InvalidRequest", "OperationStatuses"):
+        templates.client.list_resource_requests(ResourceRequestStatusFilter={"OperationStatuses": ["SUCCEEDED"]})
     with refused("RequestTokenNotFound"):
         templates.client.get_resource_request_status(RequestToken="unknown")
     assert templates.get(identifier) == before
