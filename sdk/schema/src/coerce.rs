@@ -12,10 +12,17 @@ use crate::{
 pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        Value::Object(map) => map.retain(|_, value| {
-            drop_nulls(value);
-            !value.is_null()
-        }),
+        Value::Object(map) => {
+            let mut has_null = false;
+            for value in map.values_mut() {
+                drop_nulls(value);
+                has_null |= value.is_null();
+            }
+            // Removing takes far longer than looking.
+            if has_null {
+                map.retain(|_, value| !value.is_null());
+            }
+        }
         _ => {}
     }
 }
@@ -41,7 +48,7 @@ pub(crate) fn coerce(validator: &Validator, id: NodeId, value: &mut Value) {
         }
         Value::Object(map) => {
             for (key, value) in map {
-                if let Some(id) = node.member(key) {
+                if let Some(id) = node.member(key, &validator.backtracking) {
                     coerce(validator, id, value);
                 }
             }
@@ -53,7 +60,7 @@ pub(crate) fn coerce(validator: &Validator, id: NodeId, value: &mut Value) {
             }
         }
     }
-    node.all_of.iter().for_each(|part| coerce(validator, *part, value));
+    node.all_of.iter().take_while(|_| validator.take_step()).for_each(|part| coerce(validator, *part, value));
     for branches in [&node.any_of, &node.one_of] {
         // A value that fits a branch as it stands stays as it is.
         if !branches.is_empty()

@@ -20,6 +20,7 @@ mod coerce;
 mod compare;
 mod identifier;
 pub mod lint;
+mod needles;
 mod node;
 mod path;
 mod pattern;

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Number, Value};
 
-use crate::{Meaning, SchemaError, pattern::Pattern, pointer::EVERY};
+use crate::{
+    Meaning, SchemaError,
+    pattern::{Backtracking, Pattern},
+    pointer::EVERY,
+};
 
 pub(crate) type NodeId = usize;
 
@@ -96,10 +100,21 @@ pub(crate) struct Node {
 
 impl Node {
     /// The node of a property or a map's value, as far as this node itself says.
-    pub(crate) fn member(&self, key: &str) -> Option<NodeId> {
-        self.properties.get(key).copied().or_else(|| {
-            self.pattern_properties.iter().find(|(pattern, _)| pattern.is_match(key) == Ok(true)).map(|(_, id)| *id)
-        })
+    pub(crate) fn member(&self, key: &str, spent: &Backtracking) -> Option<NodeId> {
+        self.try_member(key, spent).ok()?
+    }
+
+    /// As [`Self::member`], or the pattern that `key` cannot be checked against, and why.
+    pub(crate) fn try_member(&self, key: &str, spent: &Backtracking) -> Result<Option<NodeId>, (&Pattern, &str)> {
+        if let Some(id) = self.properties.get(key) {
+            return Ok(Some(*id));
+        }
+        for (pattern, id) in &self.pattern_properties {
+            if pattern.is_match_within(key, spent).map_err(|why| (pattern, why))? {
+                return Ok(Some(*id));
+            }
+        }
+        Ok(None)
     }
 
     /// The nodes that describe the same value as this one.
@@ -192,7 +207,8 @@ impl Nodes {
                             .chain(node.pattern_properties.iter().map(|(_, id)| *id)),
                     );
                 } else {
-                    next.extend(node.member(segment).or(node.items.filter(|_| segment.parse::<usize>().is_ok())));
+                    let member = node.member(segment, &Backtracking::default());
+                    next.extend(member.or(node.items.filter(|_| segment.parse::<usize>().is_ok())));
                 }
                 if self.is_free_form(id) {
                     next.push(ANY);

@@ -1,43 +1,78 @@
 //! A schema's regular expressions, which CloudFormation reads as Java does.
 
-use std::sync::OnceLock;
+use std::{
+    cell::Cell,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
 
 use fancy_regex::{Regex, RegexBuilder};
 
-/// Steps of backtracking allowed to a pattern with look-around or back references. Others match in linear time.
-const BACKTRACK_LIMIT: usize = 1_000_000;
+/// Steps of backtracking allowed, try after try, to a pattern with look-around or back references. Others need none.
+const BACKTRACK_LIMITS: [usize; 4] = [256, 256 * GROWTH, 256 * GROWTH.pow(2), 256 * GROWTH.pow(3)];
+const GROWTH: usize = 16;
+/// For all values that need a second try, in one walk over a model. It is a time because one step may scan the whole value.
+const PATIENCE: Duration = Duration::from_secs(2);
 /// A counted Unicode class such as `\p{L}{1,2048}` is common in schemas and needs more than the default.
 const COMPILED_SIZE_LIMIT: usize = 128 << 20;
+
+/// How long a walk has spent on values that backtrack.
+#[derive(Default)]
+pub(crate) struct Backtracking(Cell<Duration>);
 
 /// Compiled on first use, so that a cold start pays only for the properties that it was sent.
 #[derive(Clone, Debug)]
 pub(crate) struct Pattern {
     pub(crate) source: String,
-    compiled: OnceLock<Result<Regex, String>>,
+    /// One for each of the limits, which the library fixes when it compiles.
+    compiled: [OnceLock<Result<Box<Regex>, String>>; BACKTRACK_LIMITS.len()],
 }
 
 impl Pattern {
     pub(crate) fn new(source: &str) -> Self {
-        Self { source: source.to_owned(), compiled: OnceLock::new() }
+        Self { source: source.to_owned(), compiled: Default::default() }
     }
 
     pub(crate) fn compile(&self) -> Result<&Regex, &str> {
-        let compiled = self.compiled.get_or_init(|| {
+        self.for_try(0)
+    }
+
+    fn for_try(&self, number: usize) -> Result<&Regex, &str> {
+        let compiled = self.compiled[number].get_or_init(|| {
             RegexBuilder::new(&from_java(&self.source))
-                .backtrack_limit(BACKTRACK_LIMIT)
+                .backtrack_limit(BACKTRACK_LIMITS[number])
                 .delegate_size_limit(COMPILED_SIZE_LIMIT)
                 .build()
+                .map(Box::new)
                 .map_err(|error| error.to_string())
         });
-        compiled.as_ref().map_err(String::as_str)
+        compiled.as_deref().map_err(String::as_str)
     }
 
     /// Whether the pattern matches anywhere in `text`, or why that cannot be told.
     pub(crate) fn is_match(&self, text: &str) -> Result<bool, &str> {
+        self.is_match_within(text, &Backtracking::default())
+    }
+
+    /// As [`Self::is_match`], for one of many values.
+    pub(crate) fn is_match_within(&self, text: &str, Backtracking(spent): &Backtracking) -> Result<bool, &str> {
         if self.source == ".*" {
             return Ok(true);
         }
-        self.compile()?.is_match(text).map_err(|_| "it backtracks too much on this value")
+        for number in 0..BACKTRACK_LIMITS.len() {
+            let (regex, started) = (self.for_try(number)?, Instant::now());
+            let (outcome, took) = (regex.is_match(text), started.elapsed());
+            if number > 0 || outcome.is_err() {
+                spent.set(spent.get() + took);
+            }
+            match outcome {
+                Ok(matches) => return Ok(matches),
+                // A try cannot be interrupted, so one that would take too long is not begun.
+                Err(_) if spent.get() + took * GROWTH as u32 > PATIENCE => break,
+                Err(_) => {}
+            }
+        }
+        Err("it backtracks too much")
     }
 }
 

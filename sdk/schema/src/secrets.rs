@@ -1,10 +1,10 @@
 //! Keeps known secret values out of text that people will read.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::{Schema, Trait};
+use crate::{Schema, Trait, needles::Needles};
 
 const MASK: &str = "****";
 
@@ -14,7 +14,7 @@ const SHORT: usize = 6;
 /// Values that must not be shown, each in the spellings that `Debug`, JSON and URLs give it.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    values: BTreeSet<String>,
+    values: Needles,
 }
 
 impl Secrets {
@@ -48,45 +48,46 @@ impl Secrets {
         if text.is_empty() {
             return;
         }
-        self.values.insert(text.to_owned());
+        self.values.insert(text);
         if text.bytes().all(is_plain) {
             return;
         }
-        let unquote = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
-        let percent = |byte: u8| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
-        let (debug, json) = (unquote(format!("{text:?}")), unquote(Value::from(text).to_string()));
-        // An error that quotes a JSON body is itself logged with `Debug`.
-        let twice = [&debug, &json].map(|once| unquote(format!("{once:?}")));
-        self.values.extend(twice.into_iter().chain([debug, json, text.bytes().map(percent).collect()]));
+        let in_url = percent_encoded(text);
+        self.values.insert(&in_url);
+        if text.contains(' ') {
+            self.values.insert(&in_url.replace("%20", "+"));
+        }
+        if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte)) {
+            return;
+        }
+        let json = unquoted(Value::from(text).to_string());
+        for once in [text, &debugged(text), &ascii_only(&json), &json] {
+            // An error that quotes a JSON body is itself logged with `Debug`, as text or as bytes.
+            let as_bytes = once.as_bytes().escape_ascii().to_string().replace("\\'", "'");
+            [once, &debugged(once), &as_bytes].into_iter().for_each(|spelling| self.values.insert(spelling));
+        }
         // Logs are handled line by line, and a key file has many.
-        self.values.extend(text.lines().map(str::trim).filter(|line| line.len() >= SHORT).map(str::to_owned));
+        text.lines().map(str::trim).filter(|line| line.len() >= SHORT).for_each(|line| self.values.insert(line));
     }
 
     /// `text` with every secret in it replaced by `****`.
     pub fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let mut spans = Vec::new();
-        for secret in &self.values {
-            let found = text.match_indices(secret.as_str()).map(|(start, _)| (start, start + secret.len()));
-            spans.extend(found.filter(|(start, end)| {
-                secret.len() >= SHORT
-                    || !text[..*start].ends_with(char::is_alphanumeric)
-                        && !text[*end..].starts_with(char::is_alphanumeric)
-            }));
-        }
-        if spans.is_empty() {
-            return Cow::Borrowed(text);
-        }
-        // Secrets may overlap, and replacing one must not leave a part of another.
-        spans.sort_unstable();
         let (mut out, mut done) = (String::new(), 0);
-        for (start, end) in spans {
-            if start >= done {
+        for (start, secret) in self.values.find(text) {
+            let end = start + secret.len();
+            let is_in_word =
+                || text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
+            if secret.len() < SHORT && is_in_word() {
+                continue;
+            }
+            // Secrets may overlap, and replacing one must not leave a part of another.
+            if start > done || out.is_empty() {
                 out += &text[done..start];
                 out += MASK;
             }
             done = done.max(end);
         }
-        Cow::Owned(out + &text[done..])
+        if out.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(out + &text[done..]) }
     }
 
     /// Whether a string in `value` is a secret or holds one. Short secrets are left out: they turn up by chance.
@@ -100,19 +101,50 @@ impl Secrets {
     }
 
     fn appear_in_text(&self, text: &str) -> bool {
-        self.values.iter().any(|secret| secret.len() >= SHORT && text.contains(secret.as_str()))
+        self.values.find(text).any(|(_, secret)| secret.len() >= SHORT)
     }
 
     /// Drops the secrets that `public` shows anyway.
     pub fn except(mut self, public: &Value) -> Self {
-        let public = public.to_string();
-        self.values.retain(|secret| !public.contains(secret.as_str()));
+        self.values.remove_those_in(&public.to_string());
         self
     }
 }
 
 fn is_plain(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte)
+}
+
+fn percent_encoded(text: &str) -> String {
+    let mut out = String::with_capacity(text.len() * 2);
+    for byte in text.bytes() {
+        if is_plain(byte) {
+            out.push(byte.into());
+        } else {
+            out += &format!("%{byte:02X}");
+        }
+    }
+    out
+}
+
+fn unquoted(quoted: String) -> String {
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn debugged(text: &str) -> String {
+    unquoted(format!("{text:?}"))
+}
+
+/// JSON as Python and many services write it.
+fn ascii_only(json: &str) -> String {
+    let mut out = String::with_capacity(json.len());
+    for unit in json.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => out.push(byte.into()),
+            _ => out += &format!("\\u{unit:04x}"),
+        }
+    }
+    out
 }
 
 impl std::fmt::Debug for Secrets {

@@ -9,6 +9,7 @@ use crate::{
     compare::Comparison,
     node::{ANY, Bounds, Node, NodeId, Nodes, Types},
     path::Trail,
+    pattern::{Backtracking, Pattern},
     scalar,
 };
 
@@ -47,6 +48,7 @@ pub(crate) struct Validator<'s> {
     /// Required properties that count as present.
     promised: &'s [Path],
     steps: Cell<usize>,
+    pub(crate) backtracking: Backtracking,
 }
 
 type Checked = Result<(), Violation>;
@@ -61,7 +63,13 @@ impl<'s> Validator<'s> {
     }
 
     pub(crate) fn promised(nodes: &'s Nodes, promised: &'s [Path]) -> Self {
-        Self { nodes, promised, steps: Cell::new(0) }
+        Self { nodes, promised, steps: Cell::new(0), backtracking: Backtracking::default() }
+    }
+
+    /// Whether the walk may go on.
+    pub(crate) fn take_step(&self) -> bool {
+        self.steps.set(self.steps.get() + 1);
+        self.steps.get() <= MAX_STEPS
     }
 
     /// The first of `branches` that `value` satisfies.
@@ -70,8 +78,7 @@ impl<'s> Validator<'s> {
     }
 
     pub(crate) fn check(&self, id: NodeId, value: &Value, rules: Rules, at: &Trail) -> Checked {
-        self.steps.set(self.steps.get() + 1);
-        require(self.steps.get() <= MAX_STEPS, at, || "nests too many alternatives to be checked".into())?;
+        require(self.take_step(), at, || "nests too many alternatives to be checked".into())?;
         require(!value.is_null(), at, || "must not be null".into())?;
         let node = self.nodes.rules_of(id);
         if !node.types.fits(value) {
@@ -86,7 +93,7 @@ impl<'s> Validator<'s> {
             })?;
         }
         match value {
-            Value::String(text) => check_string(node, text, at)?,
+            Value::String(text) => check_string(node, text, &self.backtracking, at)?,
             Value::Number(number) => check_number(node, number, rules, at)?,
             Value::Array(items) => self.check_list(node, items, rules, at)?,
             Value::Object(map) => self.check_object(node, value, map, rules, at)?,
@@ -138,7 +145,9 @@ impl<'s> Validator<'s> {
         let mut nested = Vec::new();
         for (key, value) in map {
             let at = &Trail::Key(at, key);
-            match node.member(key).or((!node.closed && is_leaf(node)).then_some(ANY)) {
+            let member =
+                node.try_member(key, &self.backtracking).map_err(|(pattern, why)| unchecked(pattern, why, at))?;
+            match member.or((!node.closed && is_leaf(node)).then_some(ANY)) {
                 Some(id) if value.is_object() || value.is_array() => nested.push((key, id, value)),
                 Some(id) => self.check(id, value, rules, at)?,
                 None => require(!node.closed, at, || unknown_key(node, key))?,
@@ -161,6 +170,8 @@ impl<'s> Validator<'s> {
             match self.check(*branch, value, rules, at) {
                 Ok(()) if !just_one => return Ok(()),
                 Ok(()) => fitting += 1,
+                // A branch that was given up on may fit, so nothing can be said of the others.
+                Err(violation) if self.steps.get() > MAX_STEPS => return Err(violation),
                 Err(violation) => violations.push(violation),
             }
         }
@@ -215,13 +226,15 @@ fn check_bounds(bounds: Bounds, count: impl Fn() -> usize, unit: &str, at: &Trai
     bounds.max.map_or(Ok(()), |max| require(count() as u64 <= max, at, || format!("must have at most {}", units(max))))
 }
 
-fn check_string(node: &Node, text: &str, at: &Trail) -> Checked {
+fn check_string(node: &Node, text: &str, spent: &Backtracking, at: &Trail) -> Checked {
     check_bounds(node.length, || text.chars().count(), "character", at)?;
     let Some(pattern) = &node.pattern else { return Ok(()) };
-    match pattern.is_match(text) {
-        Ok(matches) => require(matches, at, || format!("must match the pattern {}", pattern.source)),
-        Err(why) => require(false, at, || format!("cannot be checked against the pattern {}: {why}", pattern.source)),
-    }
+    let matches = pattern.is_match_within(text, spent).map_err(|why| unchecked(pattern, why, at))?;
+    require(matches, at, || format!("must match the pattern {}", pattern.source))
+}
+
+fn unchecked(pattern: &Pattern, why: &str, at: &Trail) -> Violation {
+    Violation { path: at.path(), rule: format!("cannot be checked against the pattern {}: {why}", pattern.source) }
 }
 
 fn check_number(node: &Node, number: &Number, rules: Rules, at: &Trail) -> Checked {

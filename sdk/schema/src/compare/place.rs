@@ -119,7 +119,7 @@ impl<'s> Shape<'s> {
     }
 
     pub(super) fn member(&self, key: &str) -> Place<'s> {
-        self.below(self.nodes().find_map(|node| node.member(key)), key)
+        self.below(self.nodes().find_map(|node| node.member(key, &self.place.validator.backtracking)), key)
     }
 
     pub(super) fn item(&self) -> Place<'s> {

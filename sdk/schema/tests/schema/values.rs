@@ -131,6 +131,13 @@ fn a_pattern_that_backtracks_badly_ends() {
 }
 
 #[test]
+fn a_pattern_that_backtracks_at_each_letter_takes_a_long_value() {
+    let property = json!({ "type": "string", "pattern": "^((?!xy).)*$" });
+    assert!(read(property.clone(), json!("a".repeat(5000))).is_ok());
+    assert!(read(property, json!("a".repeat(5000) + "xy")).unwrap_err().contains("must match"));
+}
+
+#[test]
 fn each_rule_is_named() {
     let map = json!({ "type": "object", "patternProperties": { "^a": of("integer") }, "additionalProperties": false });
     for (property, value, message) in [
