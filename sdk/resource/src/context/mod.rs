@@ -15,6 +15,8 @@ use serde_json::{Value, json};
 use crate::{Error, ErrorCode, Result};
 
 const MAX_CONTEXT_BYTES: usize = 350 * 1024;
+/// The JSON parser stops at 128, and the documents around a context take some of that.
+const MAX_CONTEXT_DEPTH: usize = 100;
 
 /// What a context is to its resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -81,6 +83,10 @@ impl Stored {
             );
             return Err(Error::new(ErrorCode::ServiceLimitExceeded, message));
         }
+        if depth(&value) > MAX_CONTEXT_DEPTH {
+            let message = format!("the resource's context is nested more than {MAX_CONTEXT_DEPTH} deep");
+            return Err(Error::new(ErrorCode::ServiceLimitExceeded, message));
+        }
         Ok(Self { version: C::VERSION, value })
     }
 
@@ -93,6 +99,14 @@ impl Stored {
         };
         opened
             .map_err(|error| error.with_code(ErrorCode::InternalFailure).context("cannot read the resource's context"))
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(map) => 1 + map.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 
@@ -123,5 +137,24 @@ pub(crate) fn permissions(role: Role, action: Action) -> &'static [&'static str]
         (Role::Hint, _) => &["dynamodb:GetItem", "dynamodb:PutItem"],
         (Role::Truth, Action::Read) => &["dynamodb:GetItem"],
         (Role::Truth, Action::List) => &["dynamodb:Query"],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Default, Serialize, Deserialize)]
+    struct Anything(Value);
+
+    impl Context for Anything {
+        const ROLE: Role = Role::Truth;
+    }
+
+    #[test]
+    fn a_context_that_could_not_be_read_back_is_not_stored() {
+        let nested = |depth| Anything((0..depth).fold(Value::Null, |inner, _| json!([inner])));
+        assert!(Stored::new(&nested(100)).is_ok());
+        assert!(Stored::new(&nested(101)).unwrap_err().message.contains("more than 100 deep"));
     }
 }

@@ -5,11 +5,12 @@ use std::{
     io::{self, PipeReader, Read, Write},
     os::fd::AsFd,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use cfn_resource_schema::Secrets;
 use rustix::{
-    event::{PollFd, PollFlags, poll},
+    event::{PollFd, PollFlags, Timespec, poll},
     fs::{OFlags, fcntl_setfl},
     stdio::{dup2_stderr, dup2_stdout},
 };
@@ -49,42 +50,53 @@ impl Output {
 
     /// A secret cut in two would not be recognised, so only whole lines go out until the invocation ends.
     fn pass_on(&mut self, everything: bool) {
+        let searched = self.partial.len();
         // The pipe never ends; this stops when it is empty.
         let _ = self.printed.read_to_end(&mut self.partial);
-        let whole_lines = self.partial.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
-        let rest = self.partial.split_off(if everything { self.partial.len() } else { whole_lines });
-        let ready = std::mem::replace(&mut self.partial, rest);
-        if !ready.is_empty() {
+        let last_break = self.partial[searched..].iter().rposition(|byte| *byte == b'\n');
+        let ready = if everything { self.partial.len() } else { last_break.map_or(0, |last| searched + last + 1) };
+        if ready > 0 {
+            let rest = self.partial.split_off(ready);
+            let ready = std::mem::replace(&mut self.partial, rest);
             self.emit(&ready);
         }
     }
 }
 
-pub(super) fn capture() -> io::Result<()> {
+/// The pipe that the process prints into. Without a reader, a handler that prints more than it holds would block.
+pub(super) struct Pipe(PipeReader);
+
+impl Pipe {
+    /// Passes on what is printed, and returns after that or after `patience`.
+    pub(super) fn attend(&self, patience: Duration) {
+        let patience = Timespec::try_from(patience).ok();
+        if poll(&mut [PollFd::new(&self.0, PollFlags::IN)], patience.as_ref()).is_ok_and(|ready| ready > 0) {
+            output().iter_mut().for_each(|output| output.pass_on(false));
+        }
+    }
+}
+
+pub(super) fn capture() -> io::Result<Pipe> {
     let (printed, printer) = io::pipe()?;
     fcntl_setfl(&printed, OFlags::NONBLOCK)?;
     let readable = printed.try_clone()?;
     let sink = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     *output() = Some(Output { sink, printed, partial: Vec::new(), secrets: Default::default(), copy: None });
-    // Without a reader, a handler that prints more than the pipe holds would block.
-    std::thread::Builder::new().name("output".into()).spawn(move || {
-        loop {
-            let _ = poll(&mut [PollFd::new(&readable, PollFlags::IN)], None);
-            output().iter_mut().for_each(|output| output.pass_on(false));
-        }
-    })?;
     dup2_stdout(&printer)?;
     dup2_stderr(&printer)?;
 
     let level =
         ["AWS_LAMBDA_LOG_LEVEL", "RUST_LOG"].into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
     let level = level.unwrap_or(LevelFilter::INFO);
-    // The runtime traces the raw event, before its secrets are known.
-    let filter = Targets::new().with_default(level).with_target("lambda_runtime", level.min(LevelFilter::DEBUG));
+    // The runtime traces the raw event, before its secrets are known. AWS clients trace whole bodies, which hold
+    // secrets in base64, and those that a service gives back.
+    let tell_all = ["lambda_runtime", "aws_smithy_", "aws_sigv4", "aws_runtime", "aws_sdk_"];
+    let filter =
+        Targets::new().with_default(level).with_targets(tell_all.map(|it| (it, level.min(LevelFilter::DEBUG))));
     let logs = tracing_subscriber::fmt().with_max_level(level).with_writer(|| LogLine);
     // An author's own subscriber stays, and prints through the pipe.
     let _ = tracing::subscriber::set_global_default(logs.with_target(false).without_time().finish().with(filter));
-    Ok(())
+    Ok(Pipe(readable))
 }
 
 pub(super) fn hide(secrets: Arc<Secrets>) {
