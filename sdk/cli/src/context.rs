@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, ensure};
 use aws_smithy_types::DateTime;
-use cfn_resource_testkit::{ContextKind, Contexts, Driver, Listing, Misuse, read_object};
+use cfn_resource_testkit::{ContextKind, Contexts, Driver, Listing, Misuse, read_large_json, read_object};
 use serde_json::Value;
 
 use crate::{
@@ -13,6 +13,9 @@ use crate::{
     output::{self, NOTE},
     setup::until_signal,
 };
+
+/// An export is read whole.
+const LARGEST_EXPORT_MIB: u64 = 256;
 
 #[derive(clap::Args)]
 pub struct ContextArgs {
@@ -67,7 +70,8 @@ enum Command {
 pub fn run(args: &ContextArgs) -> Result<ExitCode> {
     let configuration = args.type_configuration.as_deref().map(read_object).transpose()?;
     let file = match &args.command {
-        Command::Put { file } | Command::Restore { file } => read_object(file)?,
+        Command::Put { file } => read_object(file)?,
+        Command::Restore { file } => read_large_json(file, LARGEST_EXPORT_MIB)?,
         _ => Value::Null,
     };
     let package = args.host.build.find()?;

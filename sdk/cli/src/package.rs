@@ -15,7 +15,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use cfn_resource_schema::{Schema, lint};
-use cfn_resource_testkit::{Handler, Misuse, Package};
+use cfn_resource_testkit::{Handler, Misuse, Package, read_bytes};
 use indicatif::HumanBytes;
 
 use self::{elf::Needs, toolchain::Builder};
@@ -147,7 +147,7 @@ fn read_binary(path: &Path) -> Result<Vec<u8>> {
         HumanBytes(size),
         HumanBytes(UNZIPPED_LIMIT)
     );
-    Ok(fs::read(path).map_err(unreadable)?)
+    read_bytes(path, UNZIPPED_LIMIT >> 20)
 }
 
 /// Runs a copy of the very bytes that go into the zip. A file from a pipeline has often lost its mode.

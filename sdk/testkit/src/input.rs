@@ -1,9 +1,22 @@
-//! Reads the JSON files that users write.
+//! Reads the files that users write.
 
-use std::{fmt, fs, io, path::Path};
+use std::{
+    collections::HashSet,
+    fmt,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
 use anyhow::{Result, ensure};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, MapAccess, SeqAccess, Visitor},
+};
 use serde_json::Value;
+
+/// Room for the largest event, saved as UTF-16.
+const MAX_MIB: u64 = 16;
 
 /// An error in what the user asked for, as opposed to a failure of the handler or the machine.
 #[derive(Debug)]
@@ -17,29 +30,59 @@ impl fmt::Display for Misuse {
 
 impl std::error::Error for Misuse {}
 
-/// Reads a JSON file in UTF-8 or, with a byte-order mark, UTF-16. The path `-` is standard input.
+/// Reads a JSON file of at most 16 MiB, in UTF-8 or, with a byte-order mark, UTF-16. The path `-` is standard input.
 ///
-/// Every error is a [`Misuse`] that names the file and quotes none of its content.
+/// Every error is a [`Misuse`] that names the file and quotes none of its content. A repeated key is one.
 pub fn read_json(path: &Path) -> Result<Value> {
-    let invalid = |error| Misuse(format!("{} is not valid JSON: {error}", name_of(path)));
-    Ok(serde_json::from_str(&read_text(path)?).map_err(invalid)?)
+    read_large_json(path, MAX_MIB)
+}
+
+/// Like [`read_json`], with a limit of your own.
+pub fn read_large_json(path: &Path, max_mib: u64) -> Result<Value> {
+    parse_json(&decode(path, max_mib)?, path)
 }
 
 /// Like [`read_json`], without parsing the text.
 pub fn read_text(path: &Path) -> Result<String> {
-    let name = name_of(path);
-    let bytes = if is_stdin(path) { read_stdin() } else { fs::read(path) };
-    let bytes = bytes.map_err(|error| Misuse(format!("cannot read {name}: {error}")))?;
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, Misuse(format!("{name} is not valid {}; save it as UTF-8", encoding.name())));
-    Ok(text.into_owned())
+    decode(path, MAX_MIB)
 }
 
 /// Like [`read_json`], for a file that must hold an object.
 pub fn read_object(path: &Path) -> Result<Value> {
-    let value = read_json(path)?;
-    ensure!(value.is_object(), Misuse(format!("{} must hold a JSON object", name_of(path))));
+    parse_object(&read_text(path)?, path)
+}
+
+/// Reads a file of at most `max_mib` MiB. It may be a pipe or a device, whose size is not known beforehand.
+pub fn read_bytes(path: &Path, max_mib: u64) -> Result<Vec<u8>> {
+    let (name, limit, mut bytes) = (name_of(path), max_mib << 20, Vec::new());
+    let too_large = || Misuse(format!("{name} is larger than the limit of {max_mib} MiB"));
+    let read = if is_stdin(path) {
+        io::stdin().take(limit + 1).read_to_end(&mut bytes)
+    } else {
+        ensure!(!path.metadata().is_ok_and(|file| file.len() > limit), too_large());
+        File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+    };
+    let size = read.map_err(|error| Misuse(format!("cannot read {name}: {error}")))?;
+    ensure!(size as u64 <= limit, too_large());
+    Ok(bytes)
+}
+
+fn decode(path: &Path, max_mib: u64) -> Result<String> {
+    let bytes = read_bytes(path, max_mib)?;
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!malformed, Misuse(format!("{} is not valid {}; save it as UTF-8", name_of(path), encoding.name())));
+    Ok(text.into_owned())
+}
+
+pub(crate) fn parse_object(text: &str, source: &Path) -> Result<Value> {
+    let value = parse_json(text, source)?;
+    ensure!(value.is_object(), Misuse(format!("{} must hold a JSON object", name_of(source))));
     Ok(value)
+}
+
+fn parse_json(text: &str, source: &Path) -> Result<Value> {
+    let parsed = serde_json::from_str::<UniqueKeys>(text).and_then(|_| serde_json::from_str(text));
+    Ok(parsed.map_err(|error| Misuse(format!("{} is not valid JSON: {error}", name_of(source))))?)
 }
 
 fn is_stdin(path: &Path) -> bool {
@@ -50,8 +93,45 @@ fn name_of(path: &Path) -> String {
     if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
 }
 
-fn read_stdin() -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    io::copy(&mut io::stdin(), &mut bytes)?;
-    Ok(bytes)
+/// Any JSON in which no object repeats a key. `Value` would keep the last and lose the others.
+struct UniqueKeys;
+
+impl<'de> Deserialize<'de> for UniqueKeys {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self)
+    }
+}
+
+macro_rules! accept {
+    ($($visit:ident($($scalar:ty)?)),*) => {$(
+        fn $visit<E>(self $(, _: $scalar)?) -> Result<Self, E> {
+            Ok(self)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for UniqueKeys {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self, A::Error> {
+        let mut keys = HashSet::new();
+        while let Some(key) = members.next_key::<String>()? {
+            if !keys.insert(key) {
+                return Err(de::Error::custom("a key appears twice in one object, the second time"));
+            }
+            members.next_value::<Self>()?;
+        }
+        Ok(self)
+    }
 }

@@ -67,7 +67,7 @@ fn pairs(option: &str, texts: &[String]) -> Result<BTreeMap<String, String>> {
 fn read_parameters(path: &Path) -> Result<BTreeMap<String, String>> {
     let file = read_json(path)?;
     let pair = |key: Option<&str>, value: &Value| Some((key?.to_owned(), value.as_str()?.to_owned()));
-    let parameters = match &file {
+    let entries: Option<Vec<_>> = match &file {
         Value::Object(map) => map.iter().map(|(key, value)| pair(Some(key), value)).collect(),
         Value::Array(items) => {
             items.iter().map(|it| pair(it["ParameterKey"].as_str(), &it["ParameterValue"])).collect()
@@ -75,5 +75,10 @@ fn read_parameters(path: &Path) -> Result<BTreeMap<String, String>> {
         _ => None,
     };
     let shapes = r#"{"KEY": "VALUE"} or [{"ParameterKey": "KEY", "ParameterValue": "VALUE"}], with values in quotes"#;
-    Ok(parameters.ok_or_else(|| Misuse(format!("{} must hold {shapes}", path.display())))?)
+    let mut parameters = BTreeMap::new();
+    for (key, value) in entries.ok_or_else(|| Misuse(format!("{} must hold {shapes}", path.display())))? {
+        ensure!(!parameters.contains_key(&key), Misuse(format!("{} gives {key} twice", path.display())));
+        parameters.insert(key, value);
+    }
+    Ok(parameters)
 }

@@ -24,7 +24,10 @@ use self::{
     overrides::Overrides,
     placeholders::{BUILT_IN, fill},
 };
-use crate::{Misuse, input::read_text};
+use crate::{
+    Misuse,
+    input::{parse_object, read_text},
+};
 
 /// One `inputs_<n>_create.json` with its `inputs_<n>_update.json`, or a pair of drawn models.
 #[derive(Clone, Debug)]
@@ -147,12 +150,8 @@ fn read_filled(path: &Path, values: &Placeholders) -> Result<(Value, Vec<String>
         })
     });
     ensure!(unknown.is_empty(), Misuse(format!("{file} uses {}", Vec::from_iter(unknown).join(", and "))));
-    let parse = |text: &str| {
-        serde_json::from_str::<Value>(text).map_err(|error| Misuse(format!("{file} is not valid JSON: {error}")))
-    };
-    let object = parse(&filled)?;
-    ensure!(object.is_object(), Misuse(format!("{file} must hold a JSON object")));
-    let as_written = parse(&fill(&text, |_| "1".into()))?;
+    let object = parse_object(&filled, path)?;
+    let as_written = serde_json::from_str(&fill(&text, |_| "1".into()))?;
     Ok((object, literals::find(&file, &[], &as_written)))
 }
 
