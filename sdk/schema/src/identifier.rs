@@ -35,9 +35,14 @@ impl Identifier {
     /// The parts joined by `|` or, where that would not read back as these parts, a JSON array of them.
     pub fn to_physical_id(&self) -> String {
         let joined = self.to_string();
-        let has_bar = self.parts.iter().any(|part| part.as_str().is_some_and(|part| part.contains('|')));
-        if self.parts.len() > 1 && (has_bar || joined.starts_with('[')) { self.unambiguous() } else { joined }
+        let is_lost = |part: &Value| is_nested(part) || part.as_str().is_some_and(|part| part.contains('|'));
+        let is_unclear = self.parts.iter().any(is_lost) || joined.trim_start().starts_with('[');
+        if self.parts.len() > 1 && is_unclear { self.unambiguous() } else { joined }
     }
+}
+
+pub(crate) fn is_nested(part: &Value) -> bool {
+    part.is_array() || part.is_object()
 }
 
 impl fmt::Display for Identifier {

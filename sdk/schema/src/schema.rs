@@ -8,6 +8,7 @@ use crate::{
     Action, Change, Identifier, Meaning, Path, Pointer, Violation,
     coerce::{coerce, drop_nulls},
     compare::{Comparison, Mask},
+    identifier::is_nested,
     node::{ANY, NodeId, Nodes},
     path::Trail,
     validate::{Rules, Validator},
@@ -185,12 +186,18 @@ impl Schema {
     pub fn parse_physical_id(&self, text: &str) -> Option<Identifier> {
         let count = self.identifiers().first()?.len();
         let parts: Vec<Value> = match count {
-            1 => vec![text.into()],
+            1 => vec![self.nested_part(text).unwrap_or_else(|| text.into())],
             _ => serde_json::from_str(text).unwrap_or_else(|_| text.split('|').map(Value::from).collect()),
         };
         let mut model = (parts.len() == count).then(|| self.model_of(&Identifier { index: 0, parts }))?;
         self.coerce(&mut model);
         self.identify(&model)
+    }
+
+    /// The list or object that `text` spells, where the identifier's one part can be that and cannot be `text` itself.
+    fn nested_part(&self, text: &str) -> Option<Value> {
+        let fits = |part| self.validate_output(&self.model_of(&Identifier { index: 0, parts: vec![part] })).is_ok();
+        serde_json::from_str(text).ok().filter(|part| is_nested(part) && !fits(text.into()) && fits(part.clone()))
     }
 
     /// The additional identifiers that `model` has.

@@ -184,7 +184,8 @@ fn references_that_go_in_a_circle_or_nowhere_are_refused() {
 fn a_physical_id_reads_back_as_the_identifier_that_it_spells() {
     let with_parts = |parts: &[&str]| {
         let parts: Vec<_> = parts.iter().map(|part| format!("/properties/{part}")).collect();
-        let properties = json!({ "A": { "type": "string" }, "B": { "type": "string" }, "N": { "type": "integer" } });
+        let [text, integer, list] = ["string", "integer", "array"].map(|name| json!({ "type": name }));
+        let properties = json!({ "A": text, "B": text, "N": integer, "L": list });
         let document =
             json!({ "typeName": "Example::Test::Thing", "properties": properties, "primaryIdentifier": parts });
         cfn_resource_schema::Schema::new(document).unwrap()
@@ -195,6 +196,9 @@ fn a_physical_id_reads_back_as_the_identifier_that_it_spells() {
         (&["A", "N"], json!({ "A": "007", "N": 7 }), "007|7"),
         (&["A", "B"], json!({ "A": "a|b", "B": "c" }), r#"["a|b","c"]"#),
         (&["A", "B"], json!({ "A": "[\"a", "B": "b\",\"c\"]" }), r#"["[\"a","b\",\"c\"]"]"#),
+        (&["A", "B"], json!({ "A": " [\"a", "B": "b\",\"c\"]" }), r#"[" [\"a","b\",\"c\"]"]"#),
+        (&["N", "L"], json!({ "N": 1, "L": ["a|b"] }), r#"[1,["a|b"]]"#),
+        (&["L"], json!({ "L": ["a"] }), r#"["a"]"#),
     ] {
         let schema = with_parts(parts);
         let id = schema.identify(&model).unwrap();
