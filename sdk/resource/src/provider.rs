@@ -91,7 +91,8 @@ impl<R: Resource> Provider<R> {
     ) -> Response {
         let clock = Clock { started: tokio::time::Instant::now(), epoch_ms_at_start: epoch_ms(invocation.now) };
         let (action, schema) = (request.action, &self.definition.schema);
-        let state = State::decode(if action.mutates() { &request.callback_context } else { &Value::Null }, clock.now());
+        let context = if action.mutates() { &request.callback_context } else { &Value::Null };
+        let state = State::decode(context, schema, clock.now());
         let known_id = state.as_ref().ok().and_then(|state| state.id.clone());
         let made = known_id.as_ref().filter(|_| action == Action::Create);
         let deadlines = Deadlines::new(clock.started, action, invocation.time_left);

@@ -51,7 +51,7 @@ impl<R: Resource> Operations<'_, R> {
             let invocation = Invocation { now: SystemTime::now(), time_left };
             let (delay, if_too_late) = match self.provider.answer(request, invocation, Some(self.watch)).await {
                 Response::InProgress { callback_context, callback_delay_seconds, resource_model } => {
-                    let made_nothing = State::decode(&callback_context, 0)?.has_made_nothing();
+                    let made_nothing = State::decode(&callback_context, self.schema(), 0)?.has_made_nothing();
                     made = identify(&resource_model).filter(|_| !made_nothing);
                     (context, model) = (callback_context, resource_model);
                     (Duration::from_secs(callback_delay_seconds), too_slow())

@@ -40,11 +40,12 @@ pub(super) fn physical_id(id: &Identifier) -> Option<String> {
 
 impl<'e> Reply<'e> {
     fn new(event: &'e Event, status: &'static str, id: Option<String>) -> Self {
+        let sent = || event.physical_resource_id.clone().filter(|sent| !sent.is_empty());
         Self {
             url: &event.response_url,
             status,
             reason: String::new(),
-            physical_resource_id: id.or_else(|| event.physical_resource_id.clone()).unwrap_or_else(|| event.marker()),
+            physical_resource_id: id.or_else(sent).unwrap_or_else(|| event.marker()),
             stack_id: &event.stack_id,
             request_id: &event.request_id,
             logical_resource_id: &event.logical_resource_id,
@@ -153,5 +154,13 @@ mod tests {
             json!({ "Id": "1", "Name": "n", "Endpoint": { "Tls": true }, "Ports": [80], "Policy": "p".repeat(4000) });
         let reply = Reply::success(&event, &schema.unwrap(), None, &model);
         assert_eq!(Value::from(reply.data), json!({ "Id": "1", "Endpoint.Tls": "true", "Ports": ["80"] }));
+    }
+
+    #[test]
+    fn an_empty_physical_id_is_not_repeated() {
+        let mut event = json!({ "ResponseURL": "", "StackId": "s", "RequestId": "r", "LogicalResourceId": "l" });
+        event["PhysicalResourceId"] = "".into();
+        let event = Event::parse(&event.to_string()).unwrap();
+        assert_eq!(Reply::failure(&event, crate::Error::invalid("no").into()).physical_resource_id, event.marker());
     }
 }

@@ -1,6 +1,6 @@
 //! The callback context: where an operation stands between two invocations.
 
-use cfn_resource_schema::Identifier;
+use cfn_resource_schema::{Identifier, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -57,7 +57,7 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(crate) fn decode(context: &Value, now: u64) -> Result<Self> {
+    pub(crate) fn decode(context: &Value, schema: &Schema, now: u64) -> Result<Self> {
         if context.is_null() || context.as_object().is_some_and(serde_json::Map::is_empty) {
             return Ok(Self { started: now, ..Self::default() });
         }
@@ -69,7 +69,9 @@ impl State {
             ));
         }
         let state = context["state"].as_str().and_then(|state| serde_json::from_str::<Self>(state).ok());
-        state.filter(|state| state.id.as_ref().is_some_and(Identifier::is_primary)).ok_or_else(foreign)
+        // A failure reports this identifier, and a rollback then deletes by it.
+        let is_whole = |id: &Identifier| schema.identify(&schema.model_of(id)).as_ref() == Some(id);
+        state.filter(|state| state.id.as_ref().is_some_and(is_whole)).ok_or_else(foreign)
     }
 
     /// Whether Create has a chosen identifier, and surely no resource under it.

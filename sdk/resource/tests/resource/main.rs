@@ -1,6 +1,7 @@
 //! The SDK in process: small resource types over a pretend service, with the store in memory.
 
 mod context;
+mod events;
 mod interleaving;
 mod lifecycle;
 mod schema;
