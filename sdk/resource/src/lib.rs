@@ -66,6 +66,9 @@ mod context;
 mod custom;
 mod cx;
 mod error;
+#[cfg(feature = "__fuzz")]
+#[doc(hidden)]
+pub mod fuzz;
 mod lambda;
 mod lifecycle;
 mod model;
