@@ -18,12 +18,43 @@ const NAMES: &[(ErrorCode, &[&str])] = &[
         &[
             "Throttl",
             "TooManyRequests",
+            "TooManyRequestException",
             "RequestLimitExceeded",
             "ThroughputExceeded",
             "BandwidthLimitExceeded",
             "SlowDown",
             "RateExceeded",
+            "RateLimitExceeded",
+            "APICallRate",
+            "ClientLimitExceeded",
+            "ConnectionLimitExceeded",
         ],
+    ),
+    // What is missing is something that the resource or the caller depends on. The resource may well exist.
+    (
+        ErrorCode::GeneralServiceException,
+        &[
+            "KMSNotFound",
+            "KmsNotFound",
+            "KmsKeyNotFound",
+            "EncryptionKeyNotFound",
+            "XksKeyNotFound",
+            "XksProxyVpcEndpointServiceNotFound",
+            "SecretNotFound",
+            "IamRoleNotFound",
+            "ServiceLinkedRoleNotFound",
+            "DefaultRoleNotFound",
+            "WAFSubscriptionNotFound",
+            "ActorDoesNotExist",
+            "AuthorDoesNotExist",
+        ],
+    ),
+    // An earlier call with this token arrived, so what exists is no stranger's. The retry looks for it.
+    (ErrorCode::ResourceConflict, &["TokenAlreadyExists", "OperationIdAlreadyExists"]),
+    // These would match below, and waiting cures none of them.
+    (
+        ErrorCode::InvalidRequest,
+        &["ConflictResolution", "InvalidConflict", "InvalidMaxConflict", "ConflictsWith", "KMSInvalidSignature"],
     ),
     (
         ErrorCode::InvalidCredentials,
@@ -39,9 +70,33 @@ const NAMES: &[(ErrorCode, &[&str])] = &[
         ],
     ),
     (ErrorCode::AccessDenied, &["AccessDenied", "Unauthorized", "NotAuthorized", "AuthorizationError", "Forbidden"]),
-    (ErrorCode::NetworkFailure, &["RequestTimeout"]),
-    (ErrorCode::AlreadyExists, &["AlreadyExist", "AlreadyOwnedByYou", "ResourceExists", "NameExists", ".Duplicate"]),
-    (ErrorCode::NotFound, &["NotFound", "DoesNotExist", "NoSuch", "NonExistent"]),
+    (ErrorCode::NetworkFailure, &["RequestTimeout", "OperationTimeout", "StatementTimeout", "KafkaTimeout"]),
+    (
+        ErrorCode::AlreadyExists,
+        &[
+            "AlreadyExist",
+            "AlreadyOwnedByYou",
+            "ResourceExists",
+            "NameExists",
+            "GroupExists",
+            "TopicExists",
+            "UsernameExists",
+            ".Duplicate",
+            "DuplicateResource",
+            "DuplicateRecord",
+            "DuplicateProvider",
+            "DuplicateReportName",
+            "DuplicateUserName",
+            "DuplicateLoadBalancerName",
+            "DuplicateListener",
+            "DuplicateTargetGroupName",
+            "DuplicateTrustStoreName",
+            "DuplicateOrganizationalUnit",
+            "DuplicatePolicy",
+            "WAFDuplicateItem",
+        ],
+    ),
+    (ErrorCode::NotFound, &["NotFound", "DoesNotExist", "NotExists", "NoSuch", "NonExistent", "NonexistentItem"]),
     (
         ErrorCode::ResourceConflict,
         &[
@@ -52,10 +107,22 @@ const NAMES: &[(ErrorCode, &[&str])] = &[
             "OperationAborted",
             "TooManyUpdates",
             "PriorRequestNotComplete",
+            "DeletedRecently",
+            "WAFUnavailableEntity",
         ],
     ),
     (ErrorCode::ServiceLimitExceeded, &["Exceeded", "Quota", "TooMany"]),
-    (ErrorCode::ServiceInternalError, &["InternalError", "InternalFailure", "InternalServ", "ServiceUnavailable"]),
+    (
+        ErrorCode::ServiceInternalError,
+        &[
+            "InternalError",
+            "InternalFailure",
+            "InternalServ",
+            "ServerException",
+            "ServiceUnavailable",
+            "TemporarilyUnavailable",
+        ],
+    ),
     (
         ErrorCode::InvalidRequest,
         &["Validation", "Invalid", "Malformed", "Missing", "Required", "BadRequest", "Unsupported"],
@@ -95,7 +162,12 @@ fn from_answer(status: u16, name: Option<&str>, message: Option<&str>) -> Error 
         (None, None) => format!("the service answered with HTTP status {status}"),
     };
     let by_name = NAMES.iter().find(|(_, parts)| parts.iter().any(|part| name.is_some_and(|name| name.contains(part))));
+    // Some services give this name to a quota, and others to a rate.
+    let is_rate = name == Some("LimitExceededException") && (status == 429 || text.contains("Rate exceeded"));
     match by_name.map(|(code, _)| *code) {
+        _ if is_rate => Error::new(ErrorCode::Throttling, text),
+        // The client could not parse the answer to a call that worked.
+        None if status < 300 => Error::new(ErrorCode::NetworkFailure, format!("cannot read the answer: {text}")),
         // After a 5xx the call may have taken effect, whatever the error is called.
         Some(code) if status < 500 || code == ErrorCode::Throttling => Error::new(code, text),
         // A bare 404 is as likely a wrong endpoint as a missing resource.
@@ -126,5 +198,33 @@ mod tests {
         ] {
             assert_eq!(from_answer(status, Some(name), Some("why")).code(), code, "{name}");
         }
+    }
+
+    #[test]
+    fn names_that_mislead() {
+        for (status, name, code) in [
+            (400, "EncryptionKeyNotFoundException", ErrorCode::GeneralServiceException),
+            (400, "KMSNotFoundException", ErrorCode::GeneralServiceException),
+            (400, "ServiceLinkedRoleNotFoundFault", ErrorCode::GeneralServiceException),
+            (404, "DBClusterRoleNotFound", ErrorCode::NotFound),
+            (400, "WAFNonexistentItemException", ErrorCode::NotFound),
+            (404, "EntityNotExistsException", ErrorCode::NotFound),
+            (400, "TokenAlreadyExistsException", ErrorCode::ResourceConflict),
+            (400, "DuplicateTargetGroupName", ErrorCode::AlreadyExists),
+            (400, "DuplicateTagKeys", ErrorCode::InvalidRequest),
+            (400, "InvalidConflictResolutionException", ErrorCode::InvalidRequest),
+            (429, "TooManyRequestException", ErrorCode::Throttling),
+            (400, "TooManyRequestedAttributes", ErrorCode::ServiceLimitExceeded),
+            (400, "RateLimitExceededException", ErrorCode::Throttling),
+            (400, "APICallRateForCustomerExceeded", ErrorCode::Throttling),
+            (429, "LimitExceededException", ErrorCode::Throttling),
+            (400, "LimitExceededException", ErrorCode::ServiceLimitExceeded),
+            (400, "DirectConnectServerException", ErrorCode::ServiceInternalError),
+            (400, "OperationTimeoutException", ErrorCode::NetworkFailure),
+        ] {
+            assert_eq!(from_answer(status, Some(name), Some("why")).code(), code, "{name}");
+        }
+        let rate = from_answer(400, Some("LimitExceededException"), Some("Rate exceeded for stream a"));
+        assert_eq!(rate.code(), ErrorCode::Throttling);
     }
 }
