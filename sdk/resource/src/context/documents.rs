@@ -12,7 +12,7 @@ pub(crate) const FORMAT: u32 = 1;
 
 /// How many operations a record remembers, to recognise their late duplicates.
 const OPERATIONS_KEPT: usize = 64;
-/// A remembered failure is cut to this, so that 64 of them leave room for the largest context.
+/// A remembered failure is cut to this, as JSON, so that 64 of them leave room for the largest context.
 const FAILURE_BYTES_KEPT: usize = 400;
 const NAMES_KEPT: usize = 8;
 
@@ -81,6 +81,9 @@ pub(crate) enum Outcome {
 impl Outcome {
     pub(crate) fn failed(mut error: Error) -> Self {
         error.message.truncate(error.message.floor_char_boundary(FAILURE_BYTES_KEPT));
+        while Value::from(error.message.as_str()).to_string().len() > FAILURE_BYTES_KEPT {
+            error.message.pop();
+        }
         Self::Failed(error)
     }
 }
@@ -293,5 +296,27 @@ impl Document for StoreIdentity {
 
     fn is_permanent(&self) -> bool {
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{ErrorCode, call::digest, context::MAX_CONTEXT_BYTES};
+
+    #[test]
+    fn the_largest_record_fits_an_item() {
+        let id = Identifier { index: 0, parts: vec![json!("😀".repeat(Identifier::MAX_LENGTH))] };
+        let mut record = Record::new(&id, Standing::Live);
+        record.context = Some(Stored { version: 1, value: json!("x".repeat(MAX_CONTEXT_BYTES - 2)) });
+        record.may_become((0..20).map(|n| json!({ "Name": format!("{n:01024}") })).collect());
+        for _ in 0..2 * OPERATIONS_KEPT {
+            record.begin(&digest(&[]), Action::Update);
+            record.finish(Outcome::failed(Error::new(ErrorCode::UnauthorizedTaggingOperation, "\"".repeat(500))));
+        }
+        let keys_and_attributes = 1500;
+        assert!(serde_json::to_string(&record).unwrap().len() + keys_and_attributes <= 400 * 1024);
     }
 }
