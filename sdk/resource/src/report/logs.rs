@@ -104,7 +104,9 @@ pub(super) async fn deliver(report: &Report, connections: &Connections, mut line
     let call = async |operation: &str, input: &Value| report.api.call(connections, &LOGS, operation, input).await;
     // Another invocation may be making the same thing.
     let create = async |operation: &str, input: &Value| match call(operation, input).await {
-        Err(failure) if Refusal::is(&failure, "ResourceAlreadyExists") => Ok(()),
+        Err(failure) if ["ResourceAlreadyExists", "OperationAborted"].iter().any(|it| Refusal::is(&failure, it)) => {
+            Ok(())
+        }
         other => other,
     };
     let is_missing =

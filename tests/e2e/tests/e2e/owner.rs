@@ -36,7 +36,11 @@ impl CloudWatch {
                 self.throttle -= 1;
                 return Err("ThrottlingException");
             }
-            ("logs", "Logs_20140328.CreateLogGroup") => drop(self.groups.insert(group)),
+            ("logs", "Logs_20140328.CreateLogGroup") => {
+                self.groups.insert(group);
+                // Another invocation is making the first one at the same moment.
+                return if self.groups.len() == 1 { Err("OperationAbortedException") } else { Ok(()) };
+            }
             ("logs", _) if !self.groups.contains(&group) => return Err("ResourceNotFoundException"),
             ("logs", "Logs_20140328.CreateLogStream") if !stream.1.contains([':', '*']) => {
                 self.streams.insert(stream, Vec::new());
