@@ -49,6 +49,9 @@ async fn calls_whose_action_has_another_name_or_none() {
         ("monitoring", "PutMetricAlarm"),
         ("sqs", "SendMessageBatch"),
         ("sts", "GetCallerIdentity"),
+        ("IoTSecuredTunneling", "OpenTunnel"),
+        ("partnercentral-selling", "GetOpportunity"),
+        ("budgets", "CreateBudget"),
         ("s3", "PUT /bucket/secret-key"),
     ];
     create.steps.truncate(1);
@@ -57,7 +60,17 @@ async fn calls_whose_action_has_another_name_or_none() {
         operation: operation.into(),
         ..real.clone()
     }));
-    let declared = json!(["cloudwatch:PutMetricAlarm", "sqs:SendMessage", "s3:PutObject", "iam:PassRole"]);
-    let unchecked = vec!["the create handler sends PUT requests to s3, whose IAM action cannot be told".into()];
+    let declared = json!([
+        "cloudwatch:PutMetricAlarm",
+        "sqs:SendMessage",
+        "s3:PutObject",
+        "iam:PassRole",
+        "iot:OpenTunnel",
+        "partnercentral:GetOpportunity",
+        "budgets:ModifyBudget"
+    ]);
+    let unchecked = ["CreateBudget requests to budgets", "PUT requests to s3"]
+        .map(|what| format!("the create handler sends {what}, whose IAM action cannot be told"))
+        .into();
     assert_eq!(declaring(&document, declared, &create), Audit { unchecked, ..Audit::default() });
 }

@@ -2,25 +2,54 @@
 
 use crate::Call;
 
-/// The services whose IAM prefix is not their signing name.
-const PREFIXES: [(&str, &str); 5] = [
+/// The signing names that are not their service's IAM prefix.
+const PREFIXES: [(&str, &str); 6] = [
+    ("IoTSecuredTunneling", "iot"),
     ("cloudcontrolapi", "cloudformation"),
-    ("email", "ses"),
     ("monitoring", "cloudwatch"),
     ("mturk-requester", "mechanicalturk"),
+    ("partnercentral-*", "partnercentral"),
     ("tagging", "tag"),
+];
+
+/// Operations that have no action of their name. What some need depends on the items or statements in the request.
+const UNTOLD: [(&str, &[&str]); 10] = [
+    ("bcm-pricing-calculator", &["Batch*"]),
+    ("budgets", &["*Budget", "*Budgets", "*Notification*", "*Subscriber*", "*PerformanceHistory"]),
+    ("cassandra", &["*Keyspace*", "*Table*", "*Type*", "ListTagsForResource"]),
+    (
+        "dms",
+        &[
+            "*DataProviders",
+            "*InstanceProfiles",
+            "*MigrationProjects",
+            "ModifyDataProvider",
+            "ModifyInstanceProfile",
+            "ModifyMigrationProject",
+            "*MetadataModelAssessments",
+            "*MetadataModelConversions",
+            "*MetadataModelExports*",
+            "*ExportAsScript",
+            "*ExtensionPack*",
+            "ModifyConversionConfiguration",
+        ],
+    ),
+    ("dynamodb", &["TransactWriteItems", "*ExecuteStatement", "ExecuteTransaction"]),
+    ("glue", &["Batch*DataQuality*", "ListDataQualityStatistic*", "GetUnfiltered*"]),
+    ("iotfleetwise", &["Batch*"]),
+    ("route53resolver", &["Batch*"]),
+    ("timestream", &["Query"]),
+    ("verifiedpermissions", &["Batch*"]),
 ];
 
 /// The actions that a call needs, or `None` if its operation does not tell.
 pub(super) fn needed_by(call: &Call) -> Option<Vec<String>> {
-    let prefix = PREFIXES.iter().find(|(name, _)| *name == call.service).map_or(&*call.service, |(_, prefix)| prefix);
+    let prefix =
+        PREFIXES.iter().find(|(name, _)| allows(name, &call.service)).map_or(&*call.service, |(_, prefix)| prefix);
+    let mut untold = UNTOLD.iter().filter(|(service, _)| *service == prefix).flat_map(|(_, operations)| *operations);
     let names: &[&str] = match (prefix, call.operation.as_str()) {
-        _ if call.is_rest() => return None,
+        _ if call.is_rest() || untold.any(|operation| allows(operation, &call.operation)) => return None,
         ("unsigned", _) => return None,
-        // What these need depends on the items or statements in the request.
-        ("dynamodb", "TransactWriteItems" | "ExecuteStatement" | "BatchExecuteStatement" | "ExecuteTransaction") => {
-            return None;
-        }
         ("sts", "GetCallerIdentity" | "GetSessionToken") => &[],
         ("dynamodb", "TransactGetItems") => &["GetItem"],
         ("kms", "ReEncrypt") => &["ReEncryptFrom", "ReEncryptTo"],
