@@ -8,6 +8,8 @@ use super::refusal::Refusal;
 use crate::parse_identifier;
 
 pub(super) const LONGEST_DOCUMENT: usize = 262_144;
+pub(super) const LONGEST_TOKEN: usize = 128;
+const LARGEST_PAGE: u64 = 100;
 
 pub(super) struct Input(pub(super) Value);
 
@@ -22,6 +24,31 @@ impl Input {
 
     pub(super) fn required(&self, member: &str, longest: usize) -> Result<&str, Refusal> {
         self.optional(member, longest)?.ok_or_else(|| Refusal::invalid(format!("{member} is required")))
+    }
+
+    pub(super) fn client_token(&self) -> Result<Option<&str>, Refusal> {
+        let is_allowed = |it: char| it.is_ascii_alphanumeric() || "-+/=".contains(it);
+        match self.optional("ClientToken", LONGEST_TOKEN)? {
+            Some(token) if !token.chars().all(is_allowed) => {
+                Err(Refusal::invalid("ClientToken may have only letters, digits and - + / ="))
+            }
+            token => Ok(token),
+        }
+    }
+
+    pub(super) fn max_results(&self) -> Result<Option<usize>, Refusal> {
+        match (&self.0["MaxResults"], self.0["MaxResults"].as_u64()) {
+            (Value::Null, _) => Ok(None),
+            (_, Some(size @ 1..=LARGEST_PAGE)) => Ok(Some(size as usize)),
+            _ => Err(Refusal::invalid(format!("MaxResults must be from 1 to {LARGEST_PAGE}"))),
+        }
+    }
+
+    /// A list of `ResourceRequestStatusFilter`. An empty one filters nothing.
+    pub(super) fn filter(&self, member: &str, known: &[&str]) -> Result<&[Value], Refusal> {
+        let list = self.0["ResourceRequestStatusFilter"][member].as_array().map_or(&[][..], Vec::as_slice);
+        let is_known = list.iter().all(|item| known.iter().any(|known| item == known));
+        is_known.then_some(list).ok_or_else(|| Refusal::invalid(format!("{member} takes only {}", known.join(", "))))
     }
 
     /// A member that holds JSON as text.

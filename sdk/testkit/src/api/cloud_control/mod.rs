@@ -103,6 +103,8 @@ impl CloudControl {
 
     async fn list(&self, input: &Input) -> Result<Value, Refusal> {
         self.supports(Action::List, input)?;
+        // The API reserves it, and still bounds it.
+        input.max_results()?;
         let filter = if input.0["ResourceModel"].is_null() { json!({}) } else { input.model("ResourceModel")? };
         let next_token = input.optional("NextToken", 4096)?.map(Into::into);
         let request = Request { next_token, ..Request::new(Action::List, filter).through_cloud_control() };

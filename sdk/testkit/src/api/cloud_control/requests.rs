@@ -9,10 +9,13 @@ use cfn_resource_schema::{Action, ErrorCode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{input::Input, refusal::Refusal};
+use super::{
+    input::{Input, LONGEST_TOKEN},
+    refusal::Refusal,
+};
 
-const LONGEST_TOKEN: usize = 128;
-const LARGEST_PAGE: u64 = 100;
+const OPERATIONS: [&str; 3] = ["CREATE", "DELETE", "UPDATE"];
+const STATUSES: [&str; 6] = ["PENDING", "IN_PROGRESS", "SUCCESS", "FAILED", "CANCEL_IN_PROGRESS", "CANCEL_COMPLETE"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -65,7 +68,7 @@ pub(super) struct Requests {
 impl Requests {
     /// The request that this call repeats, if it does.
     pub(super) fn repeated(&self, action: Action, input: &Input) -> Result<Option<&Progress>, Refusal> {
-        match input.optional("ClientToken", LONGEST_TOKEN)?.and_then(|token| self.by_client_token.get(token)) {
+        match input.client_token()?.and_then(|token| self.by_client_token.get(token)) {
             None => Ok(None),
             Some((first, call, index)) if *first == action && *call == input.0 => Ok(Some(&self.all[*index])),
             Some(_) => Err(Refusal::new("ClientTokenConflict", "the client token was used for another request")),
@@ -119,14 +122,17 @@ impl Requests {
     pub(super) fn page(&self, input: &Input) -> Result<Value, Refusal> {
         let start = input.optional("NextToken", 2048)?.map_or(Ok(0), str::parse::<usize>);
         let start = start.map_err(|_| Refusal::invalid("NextToken is not from ListResourceRequests"))?;
-        let size = input.0["MaxResults"].as_u64().unwrap_or(20).clamp(1, LARGEST_PAGE) as usize;
-        let allows = |list: &str, value: &Value| {
-            let allowed = input.0["ResourceRequestStatusFilter"][list].as_array();
-            allowed.is_none_or(|allowed| allowed.is_empty() || allowed.contains(value))
-        };
-        let mut matching = self.all.iter().map(|it| json!(it)).enumerate().skip(start).filter(|(_, it)| {
-            allows("Operations", &it["Operation"]) && allows("OperationStatuses", &it["OperationStatus"])
-        });
+        let size = input.max_results()?.unwrap_or(20);
+        let operations = input.filter("Operations", &OPERATIONS)?;
+        let statuses = input.filter("OperationStatuses", &STATUSES)?;
+        let allows = |allowed: &[Value], value: &Value| allowed.is_empty() || allowed.contains(value);
+        let mut matching = self
+            .all
+            .iter()
+            .map(|it| json!(it))
+            .enumerate()
+            .skip(start)
+            .filter(|(_, it)| allows(operations, &it["Operation"]) && allows(statuses, &it["OperationStatus"]));
         let summaries: Value = matching.by_ref().take(size).map(|(_, summary)| summary).collect();
         let next = matching.next().map(|(index, _)| index.to_string());
         Ok(json!({ "ResourceRequestStatusSummaries": summaries, "NextToken": next }))
