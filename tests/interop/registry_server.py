@@ -73,8 +73,11 @@ class Handler(BaseHTTPRequestHandler):
         request = dict(parse_qsl(body.decode(), keep_blank_values=True)) if scope else {}
         if scope and request.get("Action") in self.registry.actions:
             self.act(scope[1], request)
-        else:
+        elif request.get("Action") in self.registry.retried:
             self.pass_on(body)
+            self.refuse(RegistryError("A client request token already exists", "TokenAlreadyExistsException"))
+        else:
+            self.answer(*self.pass_on(body))
 
     do_DELETE = do_GET = do_HEAD = do_POST = do_PUT = route
 
@@ -84,21 +87,28 @@ class Handler(BaseHTTPRequestHandler):
         try:
             check(model().operation_model(action).input_shape, request)
             result = self.registry.call(action, region, request)
-            status, root, content = HTTPStatus.OK, f"{action}Response", {f"{action}Result": result}
         except RegistryError as error:
-            status = HTTPStatus.NOT_FOUND if error.code == "TypeNotFoundException" else HTTPStatus.BAD_REQUEST
-            root, content = "ErrorResponse", {"Error": {"Type": "Sender", "Code": error.code, "Message": str(error)}}
+            self.refuse(error)
+        else:
+            self.answer_xml(HTTPStatus.OK, f"{action}Response", {f"{action}Result": result})
+
+    def refuse(self, error: RegistryError) -> None:
+        status = HTTPStatus.NOT_FOUND if error.code == "TypeNotFoundException" else HTTPStatus.BAD_REQUEST
+        content = {"Error": {"Type": "Sender", "Code": error.code, "Message": str(error)}}
+        self.answer_xml(status, "ErrorResponse", content)
+
+    def answer_xml(self, status: int, root: str, content: dict[str, Any]) -> None:
         body = f'<{root} xmlns="{NAMESPACE}">{xml(content)}</{root}>'.encode()
         self.answer(status, [("Content-Type", "text/xml")], body, str(len(body)))
 
-    def pass_on(self, body: bytes) -> None:
+    def pass_on(self, body: bytes) -> tuple[int, list[tuple[str, str]], bytes, str]:
         headers = {name: value for name, value in self.headers.items() if name.lower() not in PER_HOP}
         with closing(HTTPConnection(urlsplit(self.upstream).netloc)) as connection:
             connection.request(self.command, self.path, body, headers)
             response = connection.getresponse()
             body = response.read()
         # The answer to HEAD has a length and no body.
-        self.answer(response.status, response.getheaders(), body, response.getheader("Content-Length", str(len(body))))
+        return response.status, response.getheaders(), body, response.getheader("Content-Length", str(len(body)))
 
     def answer(self, status: int, headers: list[tuple[str, str]], body: bytes, length: str) -> None:
         self.send_response_only(status)

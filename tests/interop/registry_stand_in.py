@@ -95,6 +95,8 @@ class Registry:
         self.fail_next: str | None = None
         # Runs after each action and before its answer, which a RegistryError replaces.
         self.after: Callable[[str], None] = lambda action: None
+        # These stack actions take effect, and are answered as a client's retry is: their token has been used.
+        self.retried: set[str] = set()
         self.lock = RLock()
         self.actions: dict[str, Callable[[str, Request], Result]] = {
             "RegisterType": self.register_type,

@@ -178,6 +178,13 @@ def test_a_refused_configuration_fails_the_run_with_the_reason(registry, submit,
     assert "The setting is not to our liking" in submit("--configuration", path, status=1).stderr
 
 
+def test_a_stack_request_that_arrived_twice_is_followed_to_its_end(registry, submit):
+    registry.retried = {"CreateStack", "UpdateStack", "ExecuteChangeSet"}
+    submit()
+    assert "Updating" in submit("--permissions-boundary", "arn:aws:iam::123456789012:policy/bound").stderr
+    assert registry.type(NAME).live == ["00000001"]
+
+
 def test_list_shows_every_page_in_order_and_names_the_account(registry, account):
     kind = seed(registry, 20, region="eu-west-1")
     kind.default, kind.versions[0].is_live = "00000012", False

@@ -183,6 +183,7 @@ def test_wrong_calls_change_nothing(submit, configured, tmp_path):
     assert "pass word" not in refused
     assert "one region" in submit("--bucket", "own", "--region", "eu-west-1", "--region", "us-east-1", status=2).stderr
     assert "expected an ARN" in submit("--role-arn", "own", status=2).stderr
+    assert "at most 256" in submit("--role-arn", f"arn:aws:iam::123456789012:role/{'p' * 230}/own", status=2).stderr
 
     # Cargo gives the widget the feature when it is built with the examples, so its claim to it is spoilt.
     widget = submitting.stripped("widget", tmp_path)

@@ -20,6 +20,9 @@ use self::{
 };
 use crate::{args::region, aws::Session, output, package::BundleArgs, setup::until_signal};
 
+/// What `RegisterType` takes. IAM allows longer ones.
+const LONGEST_ROLE_ARN: usize = 256;
+
 #[derive(clap::Args)]
 pub struct SubmitArgs {
     /// Deploy a function for Custom:: resources, not a registry type, and print its ServiceToken
@@ -71,6 +74,10 @@ pub fn run(args: &SubmitArgs) -> Result<ExitCode> {
     ensure!(
         !(args.custom_resource && args.role_arn.is_some() && args.permissions_boundary.is_some()),
         Misuse("with --custom-resource and --role-arn, there is no role for --permissions-boundary to bound".into())
+    );
+    ensure!(
+        args.custom_resource || args.role_arn.as_ref().is_none_or(|arn| arn.len() <= LONGEST_ROLE_ARN),
+        Misuse(format!("the registry takes a --role-arn of at most {LONGEST_ROLE_ARN} characters"))
     );
     let configuration = args.configuration.as_deref().map(Configuration::read).transpose()?;
     until_signal(async {

@@ -9,6 +9,8 @@ use serde_json::Value;
 
 /// Lambda allows 4 KB for all of a function's variables, and the table's name is among them.
 const LONGEST_FOR_FUNCTION: usize = 3700;
+/// What `SetTypeConfiguration` takes, in characters.
+const LONGEST_FOR_REGISTRY: usize = 204_800;
 
 pub struct Configuration(pub Value);
 
@@ -31,6 +33,11 @@ impl Configuration {
             !is_for_function || size <= LONGEST_FOR_FUNCTION,
             Misuse(format!("the configuration has {size} bytes; a function has room for {LONGEST_FOR_FUNCTION}"))
         );
+        let length = value.to_string().chars().count();
+        ensure!(
+            length <= LONGEST_FOR_REGISTRY,
+            Misuse(format!("the configuration has {length} characters; the registry takes {LONGEST_FOR_REGISTRY}"))
+        );
         Ok(Self(value))
     }
 
@@ -52,6 +59,21 @@ impl Configuration {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_the_registry_would_refuse_is_refused_before_anything_is_deployed() {
+        let schema = Schema::new(serde_json::json!({
+            "typeName": "Example::Test::Thing",
+            "properties": { "Name": {} },
+            "primaryIdentifier": ["/properties/Name"],
+            "typeConfiguration": { "properties": { "K": { "type": "string" } } },
+        }))
+        .unwrap();
+        let check =
+            |length: usize| Configuration(serde_json::json!({ "K": "é".repeat(length - 8) })).checked(&schema, false);
+        assert!(check(204_800).is_ok());
+        assert!(check(204_801).err().unwrap().to_string().contains("the registry takes 204800"));
+    }
 
     #[test]
     fn an_error_that_quotes_a_setting_hides_it() {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use aws_sdk_cloudformation::types::{Capability, ChangeSetType, Parameter, Stack, StackStatus};
 
 use super::{
-    stacks::{Stacks, TOKEN_PREFIX, is, is_busy, parameter_of, says, token},
+    stacks::{Stacks, TOKEN_PREFIX, is, is_busy, parameter_of, says, started, token},
     templates::{MARK, Template},
 };
 use crate::output;
@@ -51,8 +51,8 @@ impl Stacks {
                 output::status("Unchanged", format!("stack {name}"));
                 Ok(stack)
             }
-            started => {
-                started.with_context(|| format!("cannot update the stack {name}"))?;
+            answer => {
+                started(answer).with_context(|| format!("cannot update the stack {name}"))?;
                 output::status("Updating", format!("stack {name}"));
                 self.finish(name).await
             }
@@ -113,7 +113,7 @@ impl Stacks {
                 output::status("Replacing", format!("stack {name}, whose creation did not finish"));
                 self.remove(&id).await.map(|()| None)
             }
-            Some(CreateFailed | RollbackFailed | DeleteFailed) => {
+            Some(CreateFailed | RollbackFailed | DeleteFailed | StackStatus::ImportRollbackFailed) => {
                 bail!("{}; delete the stack, and run this again", self.failure(&stack).await)
             }
             Some(StackStatus::UpdateRollbackFailed) => {
@@ -128,8 +128,8 @@ impl Stacks {
         output::status("Creating", format!("stack {name}"));
         let create = self.client.create_stack().stack_name(name).template_body(&template.body);
         let create = create.set_parameters(Some(to_request(parameters, None))).capabilities(Capability::CapabilityIam);
-        let started = create.enable_termination_protection(true).client_request_token(token()).send().await;
-        started.with_context(|| format!("cannot create the stack {name}"))?;
+        let answer = create.enable_termination_protection(true).client_request_token(token()).send().await;
+        started(answer).with_context(|| format!("cannot create the stack {name}"))?;
         self.finish(name).await
     }
 

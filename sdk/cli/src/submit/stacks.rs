@@ -95,9 +95,8 @@ impl Stacks {
 
     /// Carries out the change set with this ID on the stack `name`, to the end.
     pub async fn execute(&self, change_set: &str, name: &str) -> Result<Stack> {
-        // With a token, the client's own retry is not taken for a second attempt.
         let execute = self.client.execute_change_set().change_set_name(change_set).client_request_token(token());
-        execute.send().await.with_context(|| format!("cannot change the stack {name}"))?;
+        started(execute.send().await).with_context(|| format!("cannot change the stack {name}"))?;
         // Until the change set starts, the stack still shows its earlier state.
         let (describe, mut pauses) = (self.client.describe_change_set().change_set_name(change_set), Pauses::new());
         while describe.clone().send().await.is_ok_and(|it| it.execution_status() == Some(&ExecutionStatus::Available)) {
@@ -111,6 +110,14 @@ impl Stacks {
 /// Names one request, or one change set.
 pub fn token() -> String {
     format!("{TOKEN_PREFIX}{:032x}", fastrand::u128(..))
+}
+
+/// Whether a request with a [`token`] began. Only the client's own retry can find the token used.
+pub fn started<T, E: ProvideErrorMetadata>(answer: Result<T, E>) -> Result<(), E> {
+    match answer {
+        Err(error) if error.code() != Some("TokenAlreadyExistsException") => Err(error),
+        _ => Ok(()),
+    }
 }
 
 pub const TOKEN_PREFIX: &str = "cargo-cfn-";
