@@ -94,3 +94,12 @@ def test_stack_tags_are_applied_under_the_resources_own_and_others_are_spared(op
     )
     assert "Tags" not in updated
     assert applied() == {"b": "1", "theirs": "3"}
+
+
+def test_a_plain_parameter_of_the_same_name_is_left_alone(operate, moto_url):
+    ssm = boto3.client("ssm", endpoint_url=moto_url)
+    ssm.put_parameter(Name="/shop/key", Value="theirs", Type="String")
+    for action, code in [("CREATE", "AlreadyExists"), ("READ", "NotFound"), ("DELETE", "NotFound")]:
+        with pytest.raises(AssertionError, match=code):
+            operate(action, PARAMETER)
+    assert ssm.get_parameter(Name="/shop/key")["Parameter"]["Value"] == "theirs"

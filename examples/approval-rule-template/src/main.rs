@@ -25,7 +25,7 @@ impl Resource for Templates {
         let made = (Client::new(cx.aws()).create_approval_rule_template())
             .approval_rule_template_name(&want.name)
             .set_approval_rule_template_description(want.description.clone())
-            .approval_rule_template_content(serde_json::to_string(&want.content)?)
+            .approval_rule_template_content(want.content.to_json()?)
             .send()
             .await?;
         if let Some(id) = made.approval_rule_template.and_then(|made| made.approval_rule_template_id) {
@@ -35,7 +35,7 @@ impl Resource for Templates {
     }
 
     async fn update(&self, cx: &mut Cx<Self>, have: &Template, want: &Template) -> Result<Progress<Self>> {
-        let client = Client::new(cx.aws());
+        let (client, content) = (Client::new(cx.aws()), want.content.to_json()?);
         // The rename is the likeliest to be refused, so it goes before anything else has changed.
         if have.name != want.name {
             let rename = client.update_approval_rule_template_name().old_approval_rule_template_name(&have.name);
@@ -43,7 +43,7 @@ impl Resource for Templates {
         }
         if have.content != want.content {
             let updated = (client.update_approval_rule_template_content().approval_rule_template_name(&want.name))
-                .new_rule_content(serde_json::to_string(&want.content)?)
+                .new_rule_content(content)
                 .set_existing_rule_content_sha256(have.rule_content_sha256.clone())
                 .send()
                 .await;

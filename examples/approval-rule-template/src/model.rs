@@ -60,6 +60,15 @@ pub struct Content {
 }
 
 impl Content {
+    /// The rule as CodeCommit takes it. A schema cannot state its limit.
+    pub fn to_json(&self) -> Result<String> {
+        let json = serde_json::to_string(self)?;
+        match json.chars().count() {
+            ..=3000 => Ok(json),
+            length => Err(Error::invalid(format!("Content has {length} characters as JSON; CodeCommit takes 3,000"))),
+        }
+    }
+
     /// Reads what CodeCommit holds. A rule that someone wrote by hand in another form reads as one with no
     /// statements, which shows as drift, and does not stop the search for other templates.
     pub fn parse(json: &str) -> Self {

@@ -37,7 +37,7 @@ pub struct Group {
     pub resource_id: Option<String>,
     /// The IAM Identity Center instance.
     #[cfn(create_only)]
-    #[schemars(required, pattern(r"^arn:aws[a-z-]*:sso:::instance/(sso)?ins-[a-zA-Z0-9.-]{16}$"))]
+    #[schemars(required, pattern(r"^arn:aws(-[a-z]{1,5}){0,3}:sso:::instance/(sso)?ins-[a-zA-Z0-9.-]{16}$"))]
     pub instance_arn: Option<String>,
     /// The ID of the user or group in the identity store.
     #[cfn(create_only)]
@@ -51,7 +51,7 @@ pub struct Group {
     #[cfn(unordered)]
     #[schemars(length(max = 200))]
     #[schemars(inner(pattern(
-        r"^(arn:[^|]{1,60}\|)?arn:aws[a-z-]*:sso:::permissionSet/(sso)?ins-[a-zA-Z0-9.-]{16}/ps-[a-zA-Z0-9./-]{16}$"
+        r"^(arn:[^|]{1,60}\|)?arn:aws(-[a-z]{1,5}){0,3}:sso:::permissionSet/(sso)?ins-[a-zA-Z0-9.-]{16}/ps-[a-zA-Z0-9./-]{16}$"
     )))]
     pub permission_sets: Vec<String>,
     /// Where the principal may do it. Read leaves out an account that lacks one of its assignments.

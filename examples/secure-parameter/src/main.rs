@@ -10,6 +10,8 @@ use aws_sdk_ssm::{
 use cfn_resource::prelude::*;
 use model::{Parameter, ParameterKey};
 
+const PAGE_SIZE: i32 = 50;
+
 struct Parameters;
 
 impl Resource for Parameters {
@@ -20,28 +22,39 @@ impl Resource for Parameters {
     async fn read(&self, cx: &ReadCx<Self>, key: &ParameterKey) -> Result<Option<Parameter>> {
         let ssm = Client::new(cx.aws());
         let Some(found) = ssm.get_parameter().name(&key.name).send().await.found()? else { return Ok(None) };
-        let version = found.parameter.map(|parameter| parameter.version);
+        let found = found.parameter.ok_or_else(|| Error::internal("the service sent no parameter"))?;
+        // A plain parameter of this name is not ours to show, overwrite or delete.
+        if found.r#type != Some(ParameterType::SecureString) {
+            return Ok(None);
+        }
 
         // Only this call has the description and the key. It may lag behind, and may give empty pages first.
         let describe = ssm.describe_parameters().parameter_filters(filter("Name", &key.name)?);
-        let (mut pages, mut described) = (describe.into_paginator().send(), None);
+        let (mut pages, mut described) = (describe.into_paginator().page_size(PAGE_SIZE).send(), None);
         while described.is_none()
             && let Some(page) = pages.try_next().await?
         {
             described = page.parameters.and_then(|mut parameters| parameters.pop());
         }
-        let described = described.filter(|described| Some(described.version) == version);
-        let described =
-            described.ok_or_else(|| Error::new(ErrorCode::ResourceConflict, "the parameter has only just changed"))?;
+        let described = described.filter(|described| described.version == found.version);
+        let changed = || Error::new(ErrorCode::ResourceConflict, "the parameter has only just changed");
+        let described = described.ok_or_else(changed)?;
 
-        let tags = ssm.list_tags_for_resource().resource_type(PARAMETER).resource_id(&key.name).send().await?.tag_list;
+        let tags = ssm.list_tags_for_resource().resource_type(PARAMETER).resource_id(&key.name).send().await;
+        let tags = match tags {
+            // This call's word for a parameter that has gone meanwhile.
+            Err(error) if error.as_service_error().is_some_and(|it| it.is_invalid_resource_id()) => {
+                return Err(changed());
+            }
+            answer => answer?.tag_list,
+        };
         Ok(Some(Parameter {
             name: key.name.clone(),
             value: None,
             description: described.description.filter(|text| !text.is_empty()),
             key_id: described.key_id,
             tags: tags.map(|tags| tags.into_iter().map(|tag| Tag { key: tag.key, value: tag.value }).collect()),
-            version,
+            version: Some(found.version),
         }))
     }
 
@@ -82,7 +95,7 @@ impl Resource for Parameters {
 
     async fn list(&self, cx: &ReadCx<Self>, page: Option<Cursor>) -> Result<Page<Self>> {
         let list = Client::new(cx.aws()).describe_parameters().parameter_filters(filter("Type", "SecureString")?);
-        let listed = list.max_results(50).set_next_token(page.map(String::from)).send().await?;
+        let listed = list.max_results(PAGE_SIZE).set_next_token(page.map(String::from)).send().await?;
         let names = listed.parameters.into_iter().flatten().filter_map(|parameter| parameter.name);
         Ok(Page::keys(names.map(|name| ParameterKey { name }), listed.next_token))
     }
@@ -106,7 +119,7 @@ async fn holds(ssm: &Client, want: &Parameter) -> Result<bool> {
     Ok(found.parameter.and_then(|parameter| parameter.value) == want.value)
 }
 
-/// `None` for no tags, since the service refuses an empty list.
+/// `None` if there is none to set.
 fn tags_to_set(cx: &Cx<Parameters>) -> Result<Option<Vec<types::Tag>>> {
     let tags = cx.tags().set.iter().map(|(key, value)| types::Tag::builder().key(key).value(value).build());
     Ok(Some(tags.collect::<Result<Vec<_>, _>>()?).filter(|tags| !tags.is_empty()))

@@ -15,11 +15,12 @@ use cfn_resource::prelude::*;
     tags = ["ssm:AddTagsToResource", "ssm:ListTagsForResource", "ssm:RemoveTagsFromResource"],
 ))]
 pub struct Parameter {
-    /// The parameter's name, such as /shop/database/password.
+    /// The parameter's name, such as /shop/database/password. With slashes it begins with one, and has up to 15 levels.
+    // The service's 1,011 characters include the start of the ARN.
     #[cfn(primary_id)]
-    #[schemars(length(min = 1, max = 1011), pattern("^[A-Za-z0-9_./-]+$"))]
+    #[schemars(length(min = 1, max = 967), pattern("^([A-Za-z0-9_.-]+|(/[A-Za-z0-9_.-]+){1,15})$"))]
     pub name: String,
-    /// The secret. Pass it as a dynamic reference or a NoEcho parameter.
+    /// The secret, of up to 4 KB. Pass it as a dynamic reference or a NoEcho parameter.
     #[cfn(write_only)]
     #[schemars(required, length(min = 1, max = 4096))]
     pub value: Option<String>,
@@ -28,7 +29,7 @@ pub struct Parameter {
     #[schemars(length(max = 1024))]
     pub description: Option<String>,
     /// The KMS key that encrypts the value, as an ID, an alias or an ARN.
-    #[schemars(length(min = 1, max = 256), extend("default" = "alias/aws/ssm"))]
+    #[schemars(length(min = 1, max = 256), pattern("^[A-Za-z0-9:/_-]+$"), extend("default" = "alias/aws/ssm"))]
     pub key_id: Option<String>,
     /// The parameter's tags. The stack's are added to them.
     #[cfn(tags)]
