@@ -12,6 +12,8 @@ const MASK: &str = "****";
 const SHORT: usize = 6;
 
 /// Values that must not be shown, each in the spellings that `Debug`, JSON and URLs give it.
+///
+/// Backslashes are left out of every search, since each further round of quoting only adds more of them.
 #[derive(Clone, Default)]
 pub struct Secrets {
     values: Needles,
@@ -48,7 +50,7 @@ impl Secrets {
         if text.is_empty() {
             return;
         }
-        self.values.insert(text);
+        self.values.insert(&bare(text));
         if text.bytes().all(is_plain) {
             return;
         }
@@ -57,31 +59,35 @@ impl Secrets {
         if text.contains(' ') {
             self.values.insert(&in_url.replace("%20", "+"));
         }
-        if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte)) {
+        if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
             return;
         }
         let json = unquoted(Value::from(text).to_string());
-        for once in [text, &debugged(text), &ascii_only(&json), &json] {
-            // An error that quotes a JSON body is itself logged with `Debug`, as text or as bytes.
-            let as_bytes = once.as_bytes().escape_ascii().to_string().replace("\\'", "'");
-            [once, &debugged(once), &as_bytes].into_iter().for_each(|spelling| self.values.insert(spelling));
+        for quoted in [text, &unquoted(format!("{text:?}")), &ascii_only(&json), &json] {
+            self.values.insert(&bare(quoted));
+            // As in the `Debug` of an HTTP body.
+            self.values.insert(&bare(&quoted.as_bytes().escape_ascii().to_string()));
         }
         // Logs are handled line by line, and a key file has many.
-        text.lines().map(str::trim).filter(|line| line.len() >= SHORT).for_each(|line| self.values.insert(line));
+        let lines = text.lines().map(|line| bare(line.trim()));
+        lines.filter(|line| line.len() >= SHORT).for_each(|line| self.values.insert(&line));
     }
 
     /// `text` with every secret in it replaced by `****`.
     pub fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let (mut out, mut done) = (String::new(), 0);
-        for (start, secret) in self.values.find(text) {
-            let end = start + secret.len();
+        // Where each backslash was taken out of the text that is searched.
+        let gaps: Vec<usize> = text.match_indices('\\').enumerate().map(|(earlier, (at, _))| at - earlier).collect();
+        let in_text = |at: usize| at + gaps.partition_point(|gap| *gap <= at);
+        for (at, secret) in self.values.find(&bare(text)) {
+            let (start, end) = (in_text(at), in_text(at + secret.len() - 1) + 1);
             let is_in_word =
                 || text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
             if secret.len() < SHORT && is_in_word() {
                 continue;
             }
             // Secrets may overlap, and replacing one must not leave a part of another.
-            if start > done || out.is_empty() {
+            if out.is_empty() || start > done && text[done..start].contains(|it| it != '\\') {
                 out += &text[done..start];
                 out += MASK;
             }
@@ -101,12 +107,12 @@ impl Secrets {
     }
 
     fn appear_in_text(&self, text: &str) -> bool {
-        self.values.find(text).any(|(_, secret)| secret.len() >= SHORT)
+        self.values.find(&bare(text)).any(|(_, secret)| secret.len() >= SHORT)
     }
 
     /// Drops the secrets that `public` shows anyway.
     pub fn except(mut self, public: &Value) -> Self {
-        self.values.remove_those_in(&public.to_string());
+        self.values.remove_those_in(&bare(&public.to_string()));
         self
     }
 }
@@ -131,8 +137,8 @@ fn unquoted(quoted: String) -> String {
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-fn debugged(text: &str) -> String {
-    unquoted(format!("{text:?}"))
+fn bare(text: &str) -> Cow<'_, str> {
+    if text.contains('\\') { text.replace('\\', "").into() } else { text.into() }
 }
 
 /// JSON as Python and many services write it.

@@ -16,6 +16,7 @@ fn a_secret_is_hidden_in_every_spelling() {
         secret.to_owned(),
         format!("{secret:?}"),
         format!("{json:?}"),
+        format!("{:?}", format!("{json:?}")),
         json,
         r#"pa\"ss w\u00f6rd\u0001\nsecond line"#.into(),
         r#"pa\\\"ss w\xc3\xb6rd\\u0001\\nsecond line"#.into(),
