@@ -63,9 +63,13 @@ pub(crate) fn coerce(validator: &Validator, id: NodeId, value: &mut Value) {
     node.all_of.iter().take_while(|_| validator.take_step()).for_each(|part| coerce(validator, *part, value));
     for branches in [&node.any_of, &node.one_of] {
         // A value that fits a branch as it stands stays as it is.
+        let after_coercion = || match validator.branch(branches, value, Rules::Input) {
+            Some(_) => None,
+            None => validator.branch(branches, value, Rules::Coercible),
+        };
         if !branches.is_empty()
-            && validator.branch(branches, value, Rules::Input).is_none()
-            && let Some(branch) = validator.branch(branches, value, Rules::Coercible)
+            && validator.take_step()
+            && let Some(branch) = validator.only_branch(branches, value).or_else(after_coercion)
         {
             coerce(validator, branch, value);
         }

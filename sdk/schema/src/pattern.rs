@@ -9,9 +9,11 @@ use std::{
 use fancy_regex::{Regex, RegexBuilder};
 
 /// Steps of backtracking allowed, try after try, to a pattern with look-around or back references. Others need none.
-const BACKTRACK_LIMITS: [usize; 4] = [256, 256 * GROWTH, 256 * GROWTH.pow(2), 256 * GROWTH.pow(3)];
+const BACKTRACK_LIMITS: [usize; 5] = [GROWTH, GROWTH.pow(2), GROWTH.pow(3), GROWTH.pow(4), GROWTH.pow(5)];
 const GROWTH: usize = 16;
-/// For all values that need a second try, in one walk over a model. It is a time because one step may scan the whole value.
+/// Up to this length a step is cheap, and the first try is skipped.
+const SHORT: usize = 10_000;
+/// For all values that need another try, in one walk over a model. It is a time because one step may scan the whole value.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// A counted Unicode class such as `\p{L}{1,2048}` is common in schemas and needs more than the default.
 const COMPILED_SIZE_LIMIT: usize = 128 << 20;
@@ -34,7 +36,7 @@ impl Pattern {
     }
 
     pub(crate) fn compile(&self) -> Result<&Regex, &str> {
-        self.for_try(0)
+        self.for_try(1)
     }
 
     fn for_try(&self, number: usize) -> Result<&Regex, &str> {
@@ -59,10 +61,11 @@ impl Pattern {
         if self.source == ".*" {
             return Ok(true);
         }
-        for number in 0..BACKTRACK_LIMITS.len() {
+        let first = usize::from(text.len() <= SHORT);
+        for number in first..BACKTRACK_LIMITS.len() {
             let (regex, started) = (self.for_try(number)?, Instant::now());
             let (outcome, took) = (regex.is_match(text), started.elapsed());
-            if number > 0 || outcome.is_err() {
+            if number > first || outcome.is_err() {
                 spent.set(spent.get() + took);
             }
             match outcome {

@@ -77,6 +77,31 @@ impl<'s> Validator<'s> {
         branches.iter().copied().find(|branch| self.check(*branch, value, rules, &Trail::Root).is_ok())
     }
 
+    /// The one of `branches` that a list or an object can mean, if a look at its top level rules out all others.
+    ///
+    /// Trying each in full would walk a nested value once for every one-of above it.
+    pub(crate) fn only_branch(&self, branches: &[NodeId], value: &Value) -> Option<NodeId> {
+        let may_fit = |id: &NodeId| {
+            let node = self.nodes.rules_of(*id);
+            let may_have = |(key, member): (&String, &Value)| match node.try_member(key, &self.backtracking) {
+                Ok(Some(id)) => self.may_be_listed(id, member),
+                Ok(None) => !node.closed,
+                Err(_) => true,
+            };
+            node.types.fits(value) && value.as_object().into_iter().flatten().all(may_have)
+        };
+        let mut candidates =
+            branches.iter().copied().filter(|id| (value.is_object() || value.is_array()) && may_fit(id));
+        candidates.next().filter(|_| candidates.next().is_none())
+    }
+
+    /// False for the tag of another variant.
+    fn may_be_listed(&self, id: NodeId, value: &Value) -> bool {
+        let node = self.nodes.rules_of(id);
+        let is_settled = value.is_string() && node.types.fits(value);
+        !is_settled || node.allowed.as_ref().is_none_or(|allowed| allowed.contains(value))
+    }
+
     pub(crate) fn check(&self, id: NodeId, value: &Value, rules: Rules, at: &Trail) -> Checked {
         require(self.take_step(), at, || "nests too many alternatives to be checked".into())?;
         require(!value.is_null(), at, || "must not be null".into())?;
@@ -164,6 +189,9 @@ impl<'s> Validator<'s> {
     }
 
     fn check_branches(&self, branches: &[NodeId], just_one: bool, value: &Value, rules: Rules, at: &Trail) -> Checked {
+        if let Some(branch) = self.only_branch(branches, value) {
+            return self.check(branch, value, rules, at);
+        }
         let mut fitting = 0;
         let mut violations = Vec::new();
         for branch in branches {

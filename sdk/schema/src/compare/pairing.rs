@@ -1,8 +1,9 @@
 //! Matches the items of two unordered lists without trying every pair.
 
 use std::{
+    cell::Cell,
     cmp::Reverse,
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
 };
 
 use serde_json::Value;
@@ -15,6 +16,10 @@ use super::{
 
 /// How many look-alikes are weighed before one is called the changed item.
 const CANDIDATES: usize = 8;
+
+/// How many pairs may be tried in a list, and for each of its items. Only items that no value tells apart need many.
+const TRIES: usize = 200_000;
+const TRIES_PER_ITEM: usize = 4;
 
 /// The features of each item of a list.
 type Features = [Vec<Feature>];
@@ -109,11 +114,30 @@ impl Pairing {
         };
         let mut index = Index::new(new.iter().map(|item| keys(item)).enumerate());
         let rarest: Vec<u64> = old.iter().map(|item| index.rarest(keys(item)).unwrap_or_default()).collect();
-        for i in single(&self.partner_of_old) {
+        self.pair_extended(old, new, agree);
+
+        // Once the tries are used up, the items that are left count as changed.
+        let tries = Cell::new(TRIES + TRIES_PER_ITEM * old.len());
+        let has_all = |i: usize, j: usize| {
+            old[i].iter().all(|asked| new[j].binary_search_by_key(&asked.hash, |feature| feature.hash).is_ok())
+        };
+        let agree = |i, j| tries.replace(tries.get().saturating_sub(1)) > 0 && has_all(i, j) && agree(i, j);
+        for i in single(&self.partner_of_old).into_iter().take_while(|_| tries.get() > 0) {
             let free = index.free(rarest[i], &self.partner_of_new).find(|j| agree(i, *j));
             free.into_iter().for_each(|j| self.pair(i, j));
         }
-        self.make_room(|i| (rarest[i], index.all(rarest[i])), agree);
+        self.make_room(|i| (rarest[i], if tries.get() > 0 { index.all(rarest[i]) } else { &[] }), &agree);
+    }
+
+    /// Pairs the items that differ only by values which no asked item has, as defaults usually are.
+    fn pair_extended(&mut self, old: &Features, new: &Features, agree: &impl Fn(usize, usize) -> bool) {
+        let asked: HashSet<u64> = old.iter().flatten().map(|feature| feature.hash).collect();
+        let key = |item: &[Feature]| combined(item.iter().filter(|feature| asked.contains(&feature.hash)));
+        let mut index = Index::new(single(&self.partner_of_new).into_iter().map(|j| (j, [key(&new[j])])));
+        for i in single(&self.partner_of_old) {
+            let first = index.free(key(&old[i]), &self.partner_of_new).next();
+            first.filter(|j| agree(i, *j)).into_iter().for_each(|j| self.pair(i, j));
+        }
     }
 
     /// An item that took another's only match moves to a different one. What a failed search saw stays useless.

@@ -70,7 +70,8 @@ impl<'s> Place<'s> {
     fn gather(self, node: &'s Node, value: &Value, out: &mut Vec<&'s Node>) {
         let taken = |branches: &[NodeId]| {
             let fitting = |rules| self.validator.branch(branches, value, rules);
-            fitting(Rules::Input).or_else(|| fitting(Rules::Output))
+            let only = self.validator.only_branch(branches, value);
+            only.or_else(|| fitting(Rules::Input)).or_else(|| fitting(Rules::Output))
         };
         for id in node.all_of.iter().copied().chain(taken(&node.any_of)).chain(taken(&node.one_of)) {
             let part = &self.validator.nodes[id];

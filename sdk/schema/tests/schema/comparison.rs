@@ -115,3 +115,12 @@ fn completing_adds_declared_properties_and_keeps_what_was_asked() {
     meaning(Meaning::CaseInsensitive).complete(&mut asked, json!({ "P": "abc", "Id": "1", "Unknown": 1 }));
     assert_eq!(asked, json!({ "P": "Abc", "Id": "1" }));
 }
+
+#[test]
+fn many_items_that_only_a_combination_tells_apart_are_still_matched() {
+    let schema = schema_with(set_of(object(json!({ "Bits": {}, "Added": {} }))), json!({}));
+    let bits = |n: u32| Vec::from_iter((0..11).map(|bit| bit * 2 + (n >> bit & 1)));
+    let asked = json!({ "P": Vec::from_iter((0..2000).map(|n| json!({ "Bits": bits(n) }))) });
+    let observed = json!({ "P": Vec::from_iter((0..2000).rev().map(|n| json!({ "Bits": bits(n), "Added": 1 }))) });
+    assert_eq!(schema.unmet(&asked, &observed), []);
+}

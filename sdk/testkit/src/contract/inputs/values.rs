@@ -58,7 +58,7 @@ impl<'a> Drawer<'a> {
     fn value(&mut self, node: &Value) -> Drawn {
         let outer = self.open.len();
         let mut rules = json!({});
-        self.gather(node, &mut rules);
+        self.gather(node, &mut rules, outer);
         let is_recursive = self.open[outer..].iter().any(|name| self.open[..outer].contains(name));
         let value = self.of_rules(&rules, is_recursive || self.drawn > ROOM);
         self.open.truncate(outer);
@@ -66,7 +66,9 @@ impl<'a> Drawer<'a> {
     }
 
     /// Adds to `rules` those of `node`, of all that it refers to, and of one of its branches.
-    fn gather(&mut self, node: &Value, rules: &mut Value) {
+    ///
+    /// Definitions opened from `outer` on are in it already: references that fork and meet again would multiply them.
+    fn gather(&mut self, node: &Value, rules: &mut Value, outer: usize) {
         for (keyword, value) in node.as_object().into_iter().flatten() {
             match (keyword.as_str(), rules.get_mut(keyword)) {
                 ("$ref" | "allOf" | "anyOf" | "oneOf" | "definitions", _) => {}
@@ -81,15 +83,18 @@ impl<'a> Drawer<'a> {
                 _ => {}
             }
         }
-        if let Some(target) = self.target(node) {
-            self.open.push(node["$ref"].to_string());
-            self.gather(target, rules);
+        if let Some(target) = self.target(node)
+            && let name = node["$ref"].to_string()
+            && !self.open[outer..].contains(&name)
+        {
+            self.open.push(name);
+            self.gather(target, rules, outer);
         }
-        list(&node["allOf"]).iter().for_each(|part| self.gather(part, rules));
+        list(&node["allOf"]).iter().for_each(|part| self.gather(part, rules, outer));
         for keyword in ["anyOf", "oneOf"] {
             let branches = list(&node[keyword]);
             let Some(chosen) = self.rng.choice(branches) else { continue };
-            self.gather(chosen, rules);
+            self.gather(chosen, rules, outer);
             // What the other branches require would make the value fit them too.
             let others = branches.iter().filter(|_| keyword == "oneOf");
             let rivals = others.flat_map(|branch| list(&self.target(branch).unwrap_or(branch)["required"]));
