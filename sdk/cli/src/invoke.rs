@@ -4,7 +4,9 @@ use std::{path::Path, process::ExitCode};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use cfn_resource_schema::Action;
-use cfn_resource_testkit::{Driver, Host, Misuse, Operation, Request, Status, key_of, read_object, with_identifier};
+use cfn_resource_testkit::{
+    Driver, Host, Misuse, Operation, Request, Status, key_of, read_object, read_object_and_digits, with_identifier,
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -49,17 +51,17 @@ pub fn run(args: &InvokeArgs) -> Result<ExitCode> {
 
 /// Reads a bare model, or the file of AWS's `cfn invoke` with its type configuration.
 fn read_request(path: &Path, action: Action) -> Result<(Request, Option<Value>)> {
-    let file = read_object(path)?;
+    let (parsed, file) = read_object_and_digits(path)?;
     if file.get("desiredResourceState").is_none() {
         return Ok((Request::new(action, file), None));
     }
-    let part = |key| match &file[key] {
+    let part = |file: &Value, key| match &file[key] {
         Value::Null => Ok(None),
         object @ Value::Object(_) => Ok(Some(object.clone())),
         _ => Err(Misuse(format!("{}: `{key}` must be an object or null", path.display()))),
     };
-    let request = Request::new(action, part("desiredResourceState")?.unwrap_or(json!({})));
-    Ok((Request { previous: part("previousResourceState")?, ..request }, part("typeConfiguration")?))
+    let request = Request::new(action, part(&file, "desiredResourceState")?.unwrap_or(json!({})));
+    Ok((Request { previous: part(&file, "previousResourceState")?, ..request }, part(&parsed, "typeConfiguration")?))
 }
 
 /// Runs the request. An Update without a previous state gets one from Read, as under Cloud Control.

@@ -1,7 +1,7 @@
 //! Reads the files that users write.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     fmt,
     fs::File,
     io::{self, Read},
@@ -13,7 +13,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{self, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 /// Room for the largest event, saved as UTF-16.
 const MAX_MIB: u64 = 16;
@@ -50,6 +50,26 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// Like [`read_json`], for a file that must hold an object.
 pub fn read_object(path: &Path) -> Result<Value> {
     parse_object(&read_text(path)?, path)
+}
+
+/// What [`read_object`] gives, and the same with each number as the text that was written.
+///
+/// That is how a stack sends numbers. Parsed, `1.10` would become `1.1`, and a long one would lose digits.
+pub fn read_object_and_digits(path: &Path) -> Result<(Value, Value)> {
+    fn with_digits(json: &str) -> serde_json::Result<Value> {
+        match json.trim_start().as_bytes().first() {
+            Some(b'{') => (serde_json::from_str::<BTreeMap<String, &RawValue>>(json)?.into_iter())
+                .map(|(key, member)| Ok((key, with_digits(member.get())?)))
+                .collect(),
+            Some(b'[') => {
+                serde_json::from_str::<Vec<&RawValue>>(json)?.iter().map(|it| with_digits(it.get())).collect()
+            }
+            Some(b'-' | b'0'..=b'9') => Ok(json.into()),
+            _ => serde_json::from_str(json),
+        }
+    }
+    let text = read_text(path)?;
+    Ok((parse_object(&text, path)?, with_digits(&text)?))
 }
 
 /// Reads a file of at most `max_mib` MiB. It may be a pipe or a device, whose size is not known beforehand.

@@ -37,7 +37,7 @@ pub use contexts::{Contexts, Intent, Listing, RecordSummary};
 pub use driver::Driver;
 pub use handler::{ContextKind, Handler, IdentifierKind, Permissions};
 pub use host::{Account, Call, Endpoint, Fault, Host, HostOptions, Invocation, InvocationError, StateDir};
-pub use input::{Misuse, read_bytes, read_json, read_large_json, read_object, read_text};
+pub use input::{Misuse, read_bytes, read_json, read_large_json, read_object, read_object_and_digits, read_text};
 pub use model::{key_of, parse_identifier, with_identifier};
 pub use operation::{Operation, Origin, ProgressEvent, Request, Status, Step};
 pub use package::Package;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{
@@ -283,7 +283,8 @@ impl<'a> Types<'a> {
                 Some(values @ Value::Object(_)) => self.map(&object(&json!({ ".*": values })), hint, owner)?,
                 _ => "Map<String, Value>".into(),
             },
-            _ => "Value".into(),
+            "object" | "null" | "" => "Value".into(),
+            other => bail!("{hint} has the `type` {other:?}, which JSON Schema does not have"),
         };
         if ty != "Value" {
             let expressed = ["type", "properties", "patternProperties", "additionalProperties"];

@@ -179,6 +179,7 @@ fn a_broken_schema_is_refused_with_its_cause() {
         (json!({ "primaryIdentifier": ["/properties/Nothing"] }), "names no property"),
         (named(json!({ "$ref": "#/definitions/Nothing" })), "leads nowhere"),
         (named(json!({ "$ref": "#/properties/Name" })), "in a circle"),
+        (named(json!({ "type": "String" })), "`type` \"String\""),
         (named(json!({ "type": "array", "items": { "$ref": "#/properties/Name" } })), "nothing but itself"),
     ] {
         let output = generate(&with(original(), changes), &[]);

@@ -123,3 +123,12 @@ fn each_wire_rule_is_enforced() {
         run(&mut Script::new(&[respond(event)]).invoke(action, &model), 1).says(complaint);
     }
 }
+
+#[test]
+fn a_number_is_sent_as_it_was_written() {
+    let script = Script::new(&[success(json!({"Name": "1.10"}))]);
+    let file = script.write("model.json", r#" {"Name": 1.10, "Sizes": [-12345678901234567890123]}"#);
+    run(&mut script.cfn("plain", &["invoke", "CREATE", &file]), 0);
+    let sent = json!({"Name": "1.10", "Sizes": ["-12345678901234567890123"]});
+    assert_eq!(properties(&script.events()[0]), &sent);
+}
