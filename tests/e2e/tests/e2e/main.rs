@@ -1,5 +1,6 @@
 //! Real binaries and real clients, over real connections on loopback.
 
+mod api_models;
 mod assignments;
 mod cli;
 mod common;
@@ -8,9 +9,11 @@ mod custom;
 mod generate;
 mod import;
 mod inputs;
+mod limits;
 mod owner;
 mod permissions;
 mod races;
+mod secrets;
 mod stack;
 mod store;
 mod stories;
