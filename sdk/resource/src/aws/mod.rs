@@ -26,7 +26,7 @@ use aws_types::{
 use http_body_util::BodyExt;
 
 use crate::{
-    net::{CONNECTIONS, ENDPOINT_VARIABLE, service_endpoint, variable},
+    net::{CONNECTIONS, ENDPOINT_VARIABLE, is_tls_refusal, service_endpoint, variable},
     wire::request::Credentials,
 };
 
@@ -89,7 +89,13 @@ impl HttpConnector for Connector {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         HttpConnectorFuture::new(async {
             let request = request.try_into_http1x().map_err(|error| ConnectorError::user(error.into()))?;
-            let response = CONNECTIONS.send(request.map(BodyExt::boxed_unsync)).await.map_err(ConnectorError::io)?;
+            let response = CONNECTIONS.send(request.map(BodyExt::boxed_unsync)).await.map_err(|failure| {
+                match is_tls_refusal(&failure) {
+                    // Repeating it would use up the time, and hide the reason.
+                    true => ConnectorError::other(failure, None),
+                    false => ConnectorError::io(failure),
+                }
+            })?;
             HttpResponse::try_from(response.map(SdkBody::from_body_1_x))
                 .map_err(|error| ConnectorError::other(error.into(), None))
         })

@@ -1,20 +1,20 @@
 //! The process's outgoing HTTP: for AWS clients, for logs and metrics, and for answers to custom resources.
 
-use std::{
-    error::Error as StdError,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+mod trust;
+
+use std::{error::Error as StdError, sync::OnceLock, time::Duration};
 
 use bytes::Bytes;
-use http::{Request, Response, uri::Scheme};
+use http::{Request, Response};
 use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 use hyper::body::Incoming;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
-    client::legacy::{Builder, Client, connect::HttpConnector},
+    client::legacy::{Client, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
 };
+
+use rustls::crypto::ring;
 
 pub(crate) type Failure = Box<dyn StdError + Send + Sync>;
 pub(crate) type Body = UnsyncBoxBody<Bytes, Failure>;
@@ -25,24 +25,16 @@ pub(crate) const ENDPOINT_VARIABLE: &str = "AWS_ENDPOINT_URL";
 pub(crate) static CONNECTIONS: Connections = Connections::new();
 
 pub(crate) struct Connections {
-    plain: OnceLock<Client<HttpConnector, Body>>,
-    /// Made for the first HTTPS call, since it reads the root certificates.
-    tls: OnceLock<Result<Client<HttpsConnector<HttpConnector>, Body>, String>>,
+    client: OnceLock<Client<HttpsConnector<HttpConnector>, Body>>,
 }
 
 impl Connections {
     pub(crate) const fn new() -> Self {
-        Self { plain: OnceLock::new(), tls: OnceLock::new() }
+        Self { client: OnceLock::new() }
     }
 
     pub(crate) async fn send(&self, request: Request<Body>) -> Result<Response<Incoming>, Failure> {
-        let sent = if request.uri().scheme() == Some(&Scheme::HTTP) {
-            self.plain.get_or_init(|| pool().build(tcp())).request(request)
-        } else {
-            let tls = || tls().map(|connector| pool().build(connector)).map_err(|error| explain(&error));
-            self.tls.get_or_init(tls).as_ref().map_err(String::as_str)?.request(request)
-        };
-        Ok(sent.await?)
+        Ok(self.client.get_or_init(client).request(request).await?)
     }
 
     /// Sends a whole body and reads the whole answer.
@@ -53,29 +45,34 @@ impl Connections {
     }
 }
 
-fn pool() -> Builder {
-    let mut pool = Client::builder(TokioExecutor::new());
-    // A connection that sat through a long freeze is probably dead at the other end.
-    pool.pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(20));
-    pool
-}
-
-fn tcp() -> HttpConnector {
+fn client() -> Client<HttpsConnector<HttpConnector>, Body> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(Duration::from_secs(3)));
-    tcp
+
+    #[allow(deprecated, reason = "the provider with post-quantum key exchange is far larger, and slow to start")]
+    let mut provider = ring::default_provider();
+    // The first is offered at once, and P-384 would take a millisecond.
+    provider.kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1, ring::kx_group::SECP384R1];
+    let roots = trust::SystemRoots::new(provider.signature_verification_algorithms);
+    let tls = rustls::ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
+    let tls = tls.expect("ring has the default versions").dangerous().with_custom_certificate_verifier(roots);
+    let connector = HttpsConnectorBuilder::new().with_tls_config(tls.with_no_client_auth()).https_or_http();
+
+    // A connection that sat through a long freeze is probably dead at the other end.
+    (Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(20)))
+        .build(connector.enable_http1().wrap_connector(tcp))
 }
 
-fn tls() -> std::io::Result<HttpsConnector<HttpConnector>> {
-    #[allow(deprecated, reason = "the provider with post-quantum key exchange is far larger, and slow to start")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let config = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let config = config.map_err(std::io::Error::other)?.with_root_certificates(roots).with_no_client_auth();
-    Ok(HttpsConnectorBuilder::new().with_tls_config(config).https_only().enable_http1().wrap_connector(tcp()))
+/// Whether the handshake failed, over a certificate for instance.
+#[cfg(feature = "aws")]
+pub(crate) fn is_tls_refusal(failure: &Failure) -> bool {
+    use std::io::Error;
+    // An I/O error leaves what it wraps out of its causes, and the connector wraps twice.
+    let wrapped =
+        causes(&**failure).filter_map(|cause| cause.downcast_ref::<Error>()?.get_ref()?.downcast_ref::<Error>());
+    wrapped.filter_map(Error::get_ref).any(|inner| inner.is::<rustls::Error>())
 }
 
 /// A variable that is set to something.
