@@ -8,17 +8,19 @@ use crate::{
     Invocation, Provider, Resource,
     call::Watch,
     custom,
-    wire::{request::Request, response::Response},
+    wire::{event::Event, response::Response},
 };
 
 /// The text of the progress event, or of a custom resource's reply.
 pub async fn answer<R: Resource>(provider: &Provider<R>, event: &str, invocation: Invocation) -> String {
-    let text = match Request::parse(event) {
-        Ok(request) => serde_json::to_string(&provider.answer(request, invocation, Some(&Unwatched)).await),
-        Err(_) if let Some(event) = custom::Event::parse(event) => {
+    let text = match Event::parse(event) {
+        Event::Registry(request) => {
+            serde_json::to_string(&provider.answer(*request, invocation, Some(&Unwatched)).await)
+        }
+        Event::Custom(event) => {
             serde_json::to_string(&custom::handle(provider, &event, invocation.time_left, &Unwatched).await)
         }
-        Err(error) => serde_json::to_string(&Response::unreadable(&error)),
+        Event::Unreadable(error) => serde_json::to_string(&Response::unreadable(&error)),
     };
     text.expect("an answer always serializes")
 }

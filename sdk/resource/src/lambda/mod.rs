@@ -11,8 +11,6 @@ use std::{
 
 use cfn_resource_schema::{Identifier, Schema, Secrets};
 use lambda_runtime::{LambdaEvent, Runtime, service_fn};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
 use self::watchdog::Audience;
 use crate::{
@@ -20,7 +18,7 @@ use crate::{
     call::Watch,
     net::{CONNECTIONS, Failure},
     report::Report,
-    wire::{request::Request, response::Response},
+    wire::{event::Event, request::Request, response::Response},
 };
 
 /// Serves a resource type as a Lambda function. Call it as the whole of `main`.
@@ -56,9 +54,8 @@ pub fn run<R: Resource>(resource: R) -> ExitCode {
 }
 
 fn serve<R: Resource>(provider: &Provider<R>) -> Result<(), Failure> {
-    output::capture()?;
-    watchdog::start()?;
-    let handler = service_fn(async |LambdaEvent { payload, context }: LambdaEvent<Payload>| {
+    watchdog::start(output::capture()?)?;
+    let handler = service_fn(async |LambdaEvent { payload, context }: LambdaEvent<Event>| {
         let real_now = SystemTime::now();
         let offset = context
             .client_context
@@ -69,15 +66,16 @@ fn serve<R: Resource>(provider: &Provider<R>) -> Result<(), Failure> {
             now: real_now + Duration::from_millis(offset.and_then(|offset| offset.parse().ok()).unwrap_or(0)),
             time_left: context.deadline().duration_since(real_now).unwrap_or_default(),
         };
-        let event = payload.0.as_deref().map_or("", RawValue::get);
-        match Request::parse(event) {
-            Ok(request) => Ok(Some(serve_registry(provider, request, invocation, context.request_id).await)),
+        match payload {
+            Event::Registry(request) => {
+                Ok(Some(serve_registry(provider, *request, invocation, context.request_id).await))
+            }
             #[cfg(feature = "custom-resource")]
-            Err(_) if let Some(event) = crate::custom::Event::parse(event) => {
+            Event::Custom(event) => {
                 // Failing makes Lambda deliver the event again, which is the stack's last chance of an answer.
                 Box::pin(serve_stack(provider, event, invocation.time_left, context.request_id)).await.map(|()| None)
             }
-            Err(error) => Ok::<_, Failure>(Some(Response::unreadable(&error))),
+            Event::Unreadable(error) => Ok::<_, Failure>(Some(Response::unreadable(&error))),
         }
     });
     runtime()?.block_on(Runtime::new(handler).run())
@@ -118,15 +116,6 @@ async fn serve_stack<R: Resource>(
     let reply = crate::custom::handle(provider, &event, time_left, &Process).await;
     output::finish();
     reply.send(&CONNECTIONS, deadline).await
-}
-
-/// An event that always deserializes, so that a malformed one gets a progress event and not a function error.
-struct Payload(Option<Box<RawValue>>);
-
-impl<'de> Deserialize<'de> for Payload {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(Box::deserialize(deserializer).ok()))
-    }
 }
 
 struct Process;

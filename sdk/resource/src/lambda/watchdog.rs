@@ -59,8 +59,9 @@ pub(super) fn stand_down() {
     watched().last_moment = None;
 }
 
-pub(super) fn start() -> std::io::Result<()> {
-    let watch = || {
+/// The one thread also empties `pipe`, since starting a thread is a good part of a cold start.
+pub(super) fn start(pipe: output::Pipe) -> std::io::Result<()> {
+    let watch = move || {
         loop {
             let mut watched = watched();
             let left =
@@ -80,7 +81,7 @@ pub(super) fn start() -> std::io::Result<()> {
                 std::process::exit(1);
             }
             drop(watched);
-            std::thread::sleep(left.min(LOOK_EVERY));
+            pipe.attend(left.min(LOOK_EVERY));
         }
     };
     std::thread::Builder::new().name("watchdog".into()).spawn(watch).map(drop)

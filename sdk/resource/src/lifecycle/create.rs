@@ -36,6 +36,8 @@ impl<R: Resource> Operation<R> {
             Phase::Checked => self.make_chosen(&want).await?,
             _ => None,
         };
+        // A large model is held twice more while it settles.
+        drop(want);
         if let Some(step) = stopped {
             return Ok(step);
         }
