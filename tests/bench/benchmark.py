@@ -1,10 +1,11 @@
-"""Builds release binaries and prints `widget` beside the floor, as ratios. See docs/performance.md."""
+"""Builds release binaries, and prints the SDK and AWS's Python library beside the floor. See docs/performance.md."""
 
 import argparse
 import io
 import json
 import subprocess
 import sys
+import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterable
@@ -12,13 +13,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+from cold_read import ColdRead, over_tls
 from events import LARGE, SMALL, Json, Workload
 from function import BenchmarkError, Function
 
 ROOT = Path(__file__).resolve().parents[2]
 COLD_STARTS_PER_ROUND = 10
-ZIPPED_PACKAGE = "approval-rule-template"
+# One of the Python library's rounds takes seconds.
+PYTHON_EVERY = 6
+EXAMPLE = "approval-rule-template"
 ZIP_TARGET_MB = 3
+READ_TARGET = 2.5
+TLS_TARGET = 2
 
 
 @dataclass(frozen=True)
@@ -38,8 +44,8 @@ METRICS = [COLD, *CPU.values(), *RSS.values()]
 class Subject:
     """A binary under measurement, and its samples."""
 
-    def __init__(self, binary: Path, is_right: Callable[[Workload, Json], bool]) -> None:
-        self._binary = binary
+    def __init__(self, start: Callable[[], Function], is_right: Callable[[Workload, Json], bool]) -> None:
+        self._start = start
         self._is_right = is_right
         self._samples: dict[Metric, list[float]] = {metric: [] for metric in METRICS}
 
@@ -48,14 +54,14 @@ class Subject:
 
     def sample_cold(self) -> None:
         event = SMALL.event()
-        with Function(self._binary) as function:
+        with self._start() as function:
             answer = function.invoke(event)
             self._samples[COLD].append(time.perf_counter_ns() - function.spawned_ns)
         self._check(SMALL, [answer])
 
     def sample_warm(self, workload: Workload) -> None:
         event, calls = workload.event(), workload.calls_per_batch
-        with Function(self._binary) as function:
+        with self._start() as function:
             warm_up = [function.invoke(event) for _ in range(calls // 5)]
             before = function.cpu_ns()
             answers = [function.invoke(event) for _ in range(calls)]
@@ -66,7 +72,7 @@ class Subject:
     def _check(self, workload: Workload, answers: Iterable[bytes]) -> None:
         for answer in set(answers):
             if not self._is_right(workload, json.loads(answer)):
-                raise BenchmarkError(f"{self._binary.name} gave a wrong answer at {workload.label}: {answer[:600]!r}")
+                raise BenchmarkError(f"a wrong answer at {workload.label}: {answer[:600]!r}")
 
 
 def build(*packages: str) -> list[Path]:
@@ -81,43 +87,55 @@ def build(*packages: str) -> list[Path]:
     return [Path(binaries[package]) for package in packages]
 
 
-def measure(subjects: list[Subject], rounds: int) -> None:
-    """Takes turns, and swaps who goes first, so that a change in the machine's load falls on both."""
+def python_library() -> Function:
+    variables = {"PYTHONPATH": str(Path(__file__).parent)}
+    return Function(Path(sys.executable), "-m", "awslambdaric", "python_widget.resource", variables=variables)
+
+
+def measure(floor: Subject, widget: Subject, python: Subject, reads: dict[ColdRead, list[int]], rounds: int) -> None:
+    """Takes turns, and swaps who goes first, so that a change in the machine's load falls on all."""
     for number in range(rounds):
-        order = subjects[::-1] if number % 2 else subjects
+        order = [widget, floor] if number % 2 else [floor, widget]
         for subject in order * COLD_STARTS_PER_ROUND:
             subject.sample_cold()
+        for read in [*reads] * COLD_STARTS_PER_ROUND:
+            reads[read].append(read.sample())
+        if number % PYTHON_EVERY == 0:
+            python.sample_cold()
+            order.append(python)
         for workload in CPU:
             for subject in order:
                 subject.sample_warm(workload)
 
 
-def verdict(figure: float, target: float) -> str:
-    return "met" if figure <= target else "MISSED"
+def against(figure: float, target: float, unit: str = "x") -> str:
+    return f"{figure:.2f}{unit} | {target}{unit}, {'met' if figure <= target else 'MISSED'}"
 
 
-def print_table(floor: Subject, widget: Subject) -> None:
-    print(f"| {'':20} | {'Floor':>11} | {'widget':>11} | Ratio | Target      |")
-    print(f"|{'-' * 22}|{'-' * 12}:|{'-' * 12}:|------:|-------------|")
+def print_table(floor: Subject, widget: Subject, python: Subject) -> None:
+    print("| | Floor | `widget` | Ratio | Target | Python library | Its ratio |\n|---|--:|--:|--:|---|--:|--:|")
     for metric in METRICS:
-        figures = " | ".join(f"{subject.median(metric):8.2f} {metric.unit}" for subject in (floor, widget))
-        ratio = widget.median(metric) / floor.median(metric)
+        least, ours, theirs = (subject.median(metric) for subject in (floor, widget, python))
         print(
-            f"| {metric.label:20} | {figures} | {ratio:.2f}x | {metric.target:.1f}x {verdict(ratio, metric.target):6} |"
+            f"| {metric.label} | {least:.2f} {metric.unit} | {ours:.2f} {metric.unit} | "
+            f"{against(ours / least, metric.target)} | {theirs:.0f} {metric.unit} | {theirs / least:.0f}x |"
         )
 
 
-def print_zip(binary: Path) -> None:
+def print_example(binary: Path, floor_ms: float, reads: dict[ColdRead, list[int]]) -> None:
+    plain, one_root, all_roots = (median(samples) / 1e6 for samples in reads.values())
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
         writer.write(binary, "bootstrap")
-    size = len(archive.getvalue()) / 1e6
-    print(f"\n{binary.name}, zipped: {size:.2f} MB (target {ZIP_TARGET_MB} MB {verdict(size, ZIP_TARGET_MB)})")
+    print(f"\n| `{EXAMPLE}` | Time | Figure | Target |\n|---|--:|--:|---|")
+    print(f"| Cold Read by ID, against the floor | {plain:.2f} ms | {against(plain / floor_ms, READ_TARGET)} |")
+    print(f"| Over TLS with one root, against plain HTTP | {one_root:.2f} ms | {one_root / plain:.2f}x | |")
+    print(f"| Over TLS with all roots, likewise | {all_roots:.2f} ms | {against(all_roots / plain, TLS_TARGET)} |")
+    print(f"| Zip | | {against(len(archive.getvalue()) / 1e6, ZIP_TARGET_MB, ' MB')} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
-    parser.add_argument("--zip", action="store_true", help=f"also build {ZIPPED_PACKAGE} and print its zipped size")
     parser.add_argument("--rounds", type=int, default=30, help="rounds to take medians over (default: %(default)s)")
     args = parser.parse_args()
     if args.rounds < 1:
@@ -126,12 +144,16 @@ def main() -> None:
         parser.error("the benchmark needs Linux, to read another process's CPU clock and peak memory")
 
     floor_binary, widget_binary = build("floor", "widget")
-    floor, widget = Subject(floor_binary, Workload.is_echoed_by), Subject(widget_binary, Workload.is_created_by)
-    measure([floor, widget], args.rounds)
-    print_table(floor, widget)
-    if args.zip:
-        # On its own: built together, its features would put the AWS clients into `widget`.
-        print_zip(*build(ZIPPED_PACKAGE))
+    # On its own: built together, its features would put the AWS clients into `widget`.
+    [example] = build(EXAMPLE)
+    floor = Subject(lambda: Function(floor_binary), Workload.is_echoed_by)
+    widget = Subject(lambda: Function(widget_binary), Workload.is_created_by)
+    python = Subject(python_library, Workload.is_created_by)
+    with tempfile.TemporaryDirectory() as folder:
+        reads: dict[ColdRead, list[int]] = {read: [] for read in (ColdRead(example), *over_tls(example, Path(folder)))}
+        measure(floor, widget, python, reads, args.rounds)
+    print_table(floor, widget, python)
+    print_example(example, floor.median(COLD), reads)
 
 
 if __name__ == "__main__":

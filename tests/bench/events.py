@@ -8,6 +8,24 @@ from typing import Any
 Json = dict[str, Any]
 
 
+def envelope(action: str, type_name: str, model: Json) -> bytes:
+    """An event from a stack, for a type that was registered without a log role."""
+    account, region = "123456789012", "us-east-1"
+    credentials = {part: f"not-a-real-{part}" for part in ("accessKeyId", "secretAccessKey", "sessionToken")}
+    event = {
+        "action": action,
+        "awsAccountId": account,
+        "bearerToken": "benchmark",
+        "callbackContext": None,
+        "region": region,
+        "resourceType": type_name,
+        "resourceTypeVersion": "00000001",
+        "stackId": f"arn:aws:cloudformation:{region}:{account}:stack/b/1",
+        "requestData": {"callerCredentials": credentials, "logicalResourceId": "Thing", "resourceProperties": model},
+    }
+    return json.dumps(event, separators=(",", ":")).encode()
+
+
 @dataclass(frozen=True)
 class Workload:
     """A Create of a widget, whose size is set by its number of tags."""
@@ -32,24 +50,7 @@ class Workload:
 
     def event(self) -> bytes:
         """The event as a stack sends it: every scalar is a string."""
-        account, region = "123456789012", "us-east-1"
-        credentials = dict.fromkeys(("accessKeyId", "secretAccessKey", "sessionToken"), "not-a-real-key")
-        event = {
-            "action": "CREATE",
-            "awsAccountId": account,
-            "bearerToken": "benchmark",
-            "callbackContext": None,
-            "region": region,
-            "resourceType": "Example::Test::Widget",
-            "resourceTypeVersion": "00000001",
-            "stackId": f"arn:aws:cloudformation:{region}:{account}:stack/b/1",
-            "requestData": {
-                "callerCredentials": credentials,
-                "logicalResourceId": "Widget",
-                "resourceProperties": self.model(json.dumps),
-            },
-        }
-        return json.dumps(event, separators=(",", ":")).encode()
+        return envelope("CREATE", "Example::Test::Widget", self.model(json.dumps))
 
     def is_echoed_by(self, answer: Json) -> bool:
         """Whether this is the floor's answer: the properties as they were sent."""

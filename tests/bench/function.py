@@ -7,12 +7,15 @@ import ctypes
 import re
 import select
 import socket
+import ssl
 import subprocess
 import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Self
 
 PATIENCE_SECONDS = 30
+TLS_HANDSHAKE = b"\x16"
 CONTENT_LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 
 
@@ -21,10 +24,20 @@ class BenchmarkError(Exception):
 
 
 class Function:
-    """A running binary. Leaving the `with` block ends it."""
+    """A running binary. Leaving the `with` block ends it.
 
-    def __init__(self, binary: Path) -> None:
-        self._name = binary.name
+    `aws` answers the head and body of each AWS call, which comes over `tls` if that is given.
+    """
+
+    def __init__(
+        self,
+        binary: Path,
+        *arguments: str,
+        variables: Mapping[str, str] | None = None,
+        aws: Callable[[bytes, bytes], bytes] | None = None,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        self._name, self._aws, self._tls = binary.name, aws, tls
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._connections: list[socket.socket] = []
@@ -38,11 +51,12 @@ class Function:
             "AWS_ACCESS_KEY_ID": "dummy",
             "AWS_SECRET_ACCESS_KEY": "dummy",
             "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_ENDPOINT_URL": f"http://{address}",
+            "AWS_ENDPOINT_URL": f"{'https' if tls else 'http'}://{address}",
+            **(variables or {}),
         }
         self.spawned_ns = time.perf_counter_ns()
         self._process = subprocess.Popen(
-            [binary], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            [binary, *arguments], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
 
     def __enter__(self) -> Self:
@@ -88,32 +102,43 @@ class Function:
         return self._waiting
 
     def _expect(self, request_line: bytes) -> tuple[socket.socket, bytes]:
-        connection = self._next_to_speak()
-        received = bytearray()
+        while True:
+            connection, head, body = self._next_request()
+            if head.startswith(request_line):
+                return connection, body
+            if not (self._aws and head.startswith(b"POST / ")):
+                raise BenchmarkError(f"{self._name} sent an unexpected request: {head[:600]!r}")
+            answer = self._aws(head, body)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(answer), answer))
+
+    def _next_request(self) -> tuple[socket.socket, bytes, bytes]:
+        connection, received = self._next_to_speak()
         while (end := received.find(b"\r\n\r\n")) < 0:
             received += self._receive(connection)
         length = CONTENT_LENGTH.search(received, 0, end)
         start = end + 4
         while length and len(received) < start + int(length[1]):
             received += self._receive(connection)
-        if not received.startswith(request_line):
-            raise BenchmarkError(f"{self._name} sent an unexpected request: {bytes(received[:600])!r}")
-        return connection, bytes(received[start:])
+        return connection, bytes(received[:end]), bytes(received[start:])
 
-    def _next_to_speak(self) -> socket.socket:
+    def _next_to_speak(self) -> tuple[socket.socket, bytearray]:
         while True:
-            ready: list[socket.socket] = select.select([self._listener, *self._connections], [], [], PATIENCE_SECONDS)[
-                0
-            ]
+            ready, _, _ = select.select([self._listener, *self._connections], [], [], PATIENCE_SECONDS)
             if not ready:
                 raise BenchmarkError(f"{self._name} is silent (exit status: {self._process.poll()})")
             if ready[0] is self._listener:
-                self._connections.append(self._listener.accept()[0])
-            elif ready[0].recv(1, socket.MSG_PEEK):
-                return ready[0]
+                self._connections.append(self._accept())
+            elif data := ready[0].recv(65536):
+                return ready[0], bytearray(data)
             else:
                 self._connections.remove(ready[0])
                 ready[0].close()
+
+    def _accept(self) -> socket.socket:
+        connection = self._listener.accept()[0]
+        if self._tls and connection.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE:
+            return self._tls.wrap_socket(connection, server_side=True)
+        return connection
 
     def _receive(self, connection: socket.socket) -> bytes:
         if data := connection.recv(65536):
