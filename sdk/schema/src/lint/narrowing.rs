@@ -5,6 +5,7 @@ use std::{collections::HashMap, ptr};
 use serde_json::Value;
 
 use super::{Findings, Place, breaking::UNDO, place::BOUNDS};
+use crate::scalar;
 
 /// Bounds the stack on a long chain of definitions.
 const MAX_DEPTH: usize = 100;
@@ -150,7 +151,8 @@ fn limits(old: &Place, new: &Place, findings: &mut Findings) {
             narrowed(upper);
         }
     }
-    if new.keyword("multipleOf").as_f64().is_some_and(|step| number(old, "multipleOf", f64::NAN) % step != 0.0) {
+    let [was, step] = [old, new].map(|at| at.keyword("multipleOf").value.as_number());
+    if step.is_some_and(|step| !was.is_some_and(|was| was == step || scalar::is_multiple(was, step))) {
         narrowed("multipleOf");
     }
     if new.keyword("uniqueItems").value == true && old.keyword("uniqueItems").value != true {

@@ -166,6 +166,14 @@ fn a_first_required_setting_breaks_accounts_that_have_no_configuration() {
 }
 
 #[test]
+fn a_step_narrows_only_if_the_old_one_is_no_multiple_of_it() {
+    let with_step = |step: f64| changed("/properties/Size", json!({"type": "number", "multipleOf": step}));
+    for (old, new, narrows) in [(0.0, 0.0, false), (0.3, 0.1, false), (0.1, 0.3, true)] {
+        assert_eq!(!against(&with_step(old), &with_step(new)).is_empty(), narrows, "{old} to {new}");
+    }
+}
+
+#[test]
 fn any_json_anywhere_gives_findings_and_no_schema_breaks_itself() {
     fn pointers(value: &Value, at: String, all: &mut Vec<String>) {
         value.as_object().into_iter().flatten().for_each(|(key, it)| pointers(it, format!("{at}/{key}"), all));
