@@ -99,3 +99,9 @@ pub fn region(text: &str) -> Result<String, &'static str> {
     let is_valid = !text.is_empty() && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '-'));
     is_valid.then(|| text.into()).ok_or("expected a region such as us-east-1")
 }
+
+pub fn bucket_name(text: &str) -> Result<String, &'static str> {
+    let is_valid =
+        (3..=63).contains(&text.len()) && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '.' | '-'));
+    is_valid.then(|| text.into()).ok_or("expected a bucket's name, without s3:// or a path")
+}

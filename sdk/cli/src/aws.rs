@@ -1,13 +1,18 @@
 //! The user's own AWS account, which no command reaches unless it is asked to.
 
+mod backoff;
+pub mod stacks;
+pub mod upload;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_config::{BehaviorVersion, Region, SdkConfig, retry::RetryConfig};
 use aws_sdk_sts::config::ProvideCredentials;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use cfn_resource_testkit::{Account, Handler, Host, HostOptions, Misuse, StateDir};
 
+pub use self::backoff::Backoff;
 use crate::{args::HostArgs, output};
 
 /// Temporary credentials last at least 15 minutes.
@@ -21,6 +26,19 @@ pub struct AwsArgs {
     /// The AWS profile [default: as the AWS CLI chooses]
     #[arg(long, global = true, value_name = "NAME", requires = "aws")]
     profile: Option<String>,
+}
+
+impl AwsArgs {
+    /// Hosts the handler on this machine, acting in the user's account.
+    pub async fn start(&self, host: &HostArgs, handler: Handler) -> Result<Host> {
+        self.open(host).await?.host(host, handler).await
+    }
+
+    pub async fn open(&self, host: &HostArgs) -> Result<Session> {
+        let conflict = "--endpoint-url is for local runs; with --aws, set AWS_ENDPOINT_URL";
+        anyhow::ensure!(host.endpoint_url.is_none(), Misuse(conflict.into()));
+        Session::open(self.profile.as_deref(), host.region.as_deref()).await
+    }
 }
 
 /// Who the user is, and where.
@@ -51,22 +69,14 @@ impl Session {
         output::status("Account", format!("{account} in {region}, as {}", caller.arn.unwrap_or_default()));
         Ok(Self { config, account, region })
     }
-}
 
-impl AwsArgs {
-    /// Hosts the handler on this machine, acting in the user's account.
-    pub async fn start(&self, host: &HostArgs, handler: Handler) -> Result<Host> {
-        self.open(host).await?.host(host, handler).await
+    /// The configuration of a client that tries each call at least this often.
+    pub fn config_with_attempts(&self, attempts: u32) -> SdkConfig {
+        let retry = self.config.retry_config().cloned().unwrap_or_else(RetryConfig::standard);
+        let attempts = retry.max_attempts().max(attempts);
+        self.config.to_builder().retry_config(retry.with_max_attempts(attempts)).build()
     }
 
-    pub async fn open(&self, host: &HostArgs) -> Result<Session> {
-        let conflict = "--endpoint-url is for local runs; with --aws, set AWS_ENDPOINT_URL";
-        anyhow::ensure!(host.endpoint_url.is_none(), Misuse(conflict.into()));
-        Session::open(self.profile.as_deref(), host.region.as_deref()).await
-    }
-}
-
-impl Session {
     /// The name and value of every CloudFormation export in the region.
     pub async fn exports(&self) -> Result<Vec<(String, String)>> {
         let pages = aws_sdk_cloudformation::Client::new(&self.config).list_exports().into_paginator();

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use cfn_resource_schema::{Action, Pointer, Schema, Trait};
 use serde_json::Value;
 
-use crate::{args::BuildArgs, output, setup::until_signal};
+use crate::{args::BuildArgs, output, signals::until_signal};
 
 #[derive(clap::Args)]
 pub struct DocsArgs {

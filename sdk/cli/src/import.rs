@@ -14,7 +14,6 @@ mod wanted;
 use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
-use aws_config::retry::RetryConfig;
 use cfn_resource_schema::{Action, Identifier, Schema};
 use cfn_resource_testkit::{
     ContextKind, Handler, Misuse, read_object,
@@ -32,12 +31,11 @@ use self::{
     wanted::Wanted,
 };
 use crate::{
-    args::{HostArgs, StateArgs},
-    aws::AwsArgs,
+    args::{HostArgs, StateArgs, bucket_name},
+    aws::{AwsArgs, stacks::Stacks},
     output::{self, GOOD},
-    setup::until_signal,
+    signals::until_signal,
     stack::{self, ParameterArgs},
-    submit::{bucket_name, stacks::Stacks},
 };
 
 /// Hundreds of calls in a row get throttled, and one that gives up wastes them all.
@@ -132,9 +130,7 @@ impl ImportArgs {
         let handler = self.host.build.find()?.build(self.host.build.release).await?;
         let wanted = self.wanted(&handler.schema)?;
         let mut session = self.aws.open(&self.host).await?;
-        let retries = session.config.retry_config().cloned().unwrap_or_else(RetryConfig::standard);
-        let attempts = retries.max_attempts().max(ATTEMPTS);
-        session.config = session.config.into_builder().retry_config(retries.with_max_attempts(attempts)).build();
+        session.config = session.config_with_attempts(ATTEMPTS);
 
         let stacks = Stacks::new(&session);
         let existing = account::existing(&stacks, &self.stack).await?;

@@ -46,10 +46,9 @@ pub fn run(args: &LintArgs) -> Result<ExitCode> {
     let (mut errors, mut warnings) = (0, 0);
     for (path, text) in args.files.iter().zip(texts) {
         for (line, finding) in findings(&text, old.as_ref())? {
-            let (count, style) = if finding.is_error() { (&mut errors, BAD) } else { (&mut warnings, NOTE) };
+            let count = if finding.is_error() { &mut errors } else { &mut warnings };
             *count += 1;
-            let (path, fix) = (path.display(), &finding.fix);
-            output::result(format_args!("{path}:{line}: {style}{finding}{style:#}\n  fix: {fix}"))?;
+            output::result(format_args!("{}:{line}: {}", path.display(), in_words(&finding)))?;
         }
     }
     let counted = |count: usize, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
@@ -57,6 +56,17 @@ pub fn run(args: &LintArgs) -> Result<ExitCode> {
         [counted(args.files.len(), "file"), counted(errors, "error"), counted(warnings, "warning")];
     output::status("Checked", format_args!("{files}: {}", found.join(", ")));
     Ok(if errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Prints findings as another command's progress, and says whether one is an error.
+pub fn show_findings(findings: &[Finding]) -> bool {
+    findings.iter().map(in_words).for_each(output::progress);
+    findings.iter().any(Finding::is_error)
+}
+
+fn in_words(finding: &Finding) -> String {
+    let style = if finding.is_error() { BAD } else { NOTE };
+    format!("{style}{finding}{style:#}\n  fix: {}", finding.fix)
 }
 
 /// Reads a file that must be a resource schema, though it need not be a clean one.

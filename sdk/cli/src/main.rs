@@ -5,6 +5,7 @@ mod aws;
 mod context;
 mod docs;
 mod generate;
+mod hash;
 mod import;
 mod invoke;
 mod lint;
@@ -15,6 +16,7 @@ mod registry;
 mod schema;
 mod serve;
 mod setup;
+mod signals;
 mod stack;
 mod submit;
 mod test;
@@ -26,7 +28,7 @@ use cfn_resource_testkit::Misuse;
 
 use crate::{
     args::{Cli, Command},
-    setup::Interrupted,
+    signals::Interrupted,
 };
 
 fn main() -> ExitCode {

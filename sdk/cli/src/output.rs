@@ -1,8 +1,11 @@
-//! Results go to standard output and progress to standard error, in colour on a terminal.
+//! Results go to standard output or a file, and progress to standard error, in colour on a terminal.
 
 use std::{
     fmt::Display,
-    io::{ErrorKind, Write},
+    fs::{self, Permissions},
+    io::{self, ErrorKind, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
 };
 
 use anyhow::{Context, Result};
@@ -31,10 +34,30 @@ pub async fn confirm(question: String) -> Result<bool> {
     let _ = write!(anstream::stderr().lock(), "{NOTE}{question}{NOTE:#} [y/N] ");
     let (answered, answer) = tokio::sync::oneshot::channel();
     // A thread of its own, which Ctrl-C need not wait for.
-    std::thread::spawn(move || answered.send(std::io::stdin().lines().next()));
+    std::thread::spawn(move || answered.send(io::stdin().lines().next()));
     Ok(answer.await?.transpose()?.is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str())))
 }
 
 pub fn error(error: &anyhow::Error) {
     progress(format_args!("{BAD}error{BAD:#}: {error:#}"));
+}
+
+pub fn warn(text: &str) {
+    progress(format_args!("{NOTE}warning{NOTE:#}: {text}"));
+}
+
+/// Writes a result to `path` in one step, so that an interruption leaves the old file or the new one.
+pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let path = std::path::absolute(path)?;
+        let dir = path.parent().unwrap_or(&path);
+        fs::create_dir_all(dir)?;
+        // The umask narrows this, as for any new file.
+        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(dir)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

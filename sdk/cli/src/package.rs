@@ -7,21 +7,21 @@ mod toolchain;
 
 use std::{
     fs::{self, Permissions},
-    io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use anyhow::{Context, Result, ensure};
-use cfn_resource_schema::{Schema, lint};
+use cfn_resource_schema::lint;
 use cfn_resource_testkit::{Handler, Misuse, Package, read_bytes};
 use indicatif::HumanBytes;
 
 use self::{elf::Needs, toolchain::Builder};
 use crate::{
-    output::{self, BAD, NOTE},
-    setup::until_signal,
+    lint::show_findings,
+    output::{self, warn},
+    signals::until_signal,
 };
 
 /// Lambda's limit on a function's files, unzipped.
@@ -63,8 +63,6 @@ pub struct Bundle {
     pub function_zip: Vec<u8>,
     /// What `RegisterType` takes.
     pub registry_zip: Vec<u8>,
-    /// Whether the binary answers the events of a `Custom::` resource.
-    pub serves_custom_resources: bool,
 }
 
 pub fn run(args: &PackageArgs) -> Result<ExitCode> {
@@ -75,8 +73,9 @@ pub fn run(args: &PackageArgs) -> Result<ExitCode> {
     let bundle = until_signal(args.bundle.build_package(&package))?;
     let default = || package.target_dir().join(format!("cfn/{}.zip", bundle.handler.schema.file_stem()));
     let path = args.output.clone().unwrap_or_else(default);
-    write_atomically(&path, &bundle.registry_zip)?;
-    let roles = if bundle.serves_custom_resources { "resource type and custom resource" } else { "resource type" };
+    output::save(&path, &bundle.registry_zip)?;
+    let roles =
+        if bundle.handler.serves_custom_resources { "resource type and custom resource" } else { "resource type" };
     let size = HumanBytes(bundle.function_zip.len() as u64);
     output::status("Packaged", format_args!("{} ({roles}, {size})", bundle.handler.schema.type_name()));
     output::result(path.display())?;
@@ -109,7 +108,8 @@ impl BundleArgs {
             output::status("Describing", "a build for this machine, which cannot run the one for Lambda");
             package.build(false).await?
         };
-        refuse_faults(&handler.schema)?;
+        let has_errors = show_findings(&lint::check(handler.schema.document()));
+        ensure!(!has_errors, "the schema of {} has errors", handler.schema.type_name());
 
         let function_zip = archive::function(&bootstrap)?;
         if function_zip.len() as u64 > ZIPPED_LIMIT {
@@ -117,24 +117,8 @@ impl BundleArgs {
             warn(&format!("handler.zip is over {limit}, so Lambda takes it only from S3, and the registry may not"));
         }
         let registry_zip = archive::registry(&handler.schema, package.language(), inputs, &function_zip)?;
-        Ok(Bundle { serves_custom_resources: handler.serves_custom_resources, handler, function_zip, registry_zip })
+        Ok(Bundle { handler, function_zip, registry_zip })
     }
-}
-
-/// Replaces `path` in one step, so that an interruption leaves the old file or the new one.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let path = std::path::absolute(path)?;
-        let dir = path.parent().unwrap_or(&path);
-        fs::create_dir_all(dir)?;
-        // The umask narrows this, as for any new file.
-        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(dir)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn read_binary(path: &Path) -> Result<Vec<u8>> {
@@ -160,18 +144,4 @@ async fn describe(bootstrap: &[u8], package: &Package) -> Result<Handler> {
     (fs::write(&copy, bootstrap).and_then(|()| fs::set_permissions(&copy, Permissions::from_mode(0o700))))
         .with_context(|| format!("cannot write {}", copy.display()))?;
     Handler::describe(&copy).await
-}
-
-fn refuse_faults(schema: &Schema) -> Result<()> {
-    let findings = lint::check(schema.document());
-    for finding in &findings {
-        let style = if finding.is_error() { BAD } else { NOTE };
-        output::progress(format_args!("{style}{finding}{style:#}\n  fix: {}", finding.fix));
-    }
-    ensure!(!findings.iter().any(lint::Finding::is_error), "the schema of {} has errors", schema.type_name());
-    Ok(())
-}
-
-fn warn(text: &str) {
-    output::progress(format_args!("{NOTE}warning{NOTE:#}: {text}"));
 }

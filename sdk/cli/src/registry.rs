@@ -8,20 +8,16 @@ use std::error::Error;
 use anyhow::{Context, Result, anyhow, ensure};
 use aws_sdk_cloudformation::{
     Client,
-    config::{Builder, retry::RetryConfig},
     error::ProvideErrorMetadata,
     operation::describe_type::DescribeTypeOutput,
     types::{DeprecatedStatus, RegistryType, ThirdPartyType},
 };
 use aws_smithy_types::DateTime;
-use cfn_resource_schema::{Schema, lint};
+use cfn_resource_schema::lint;
 use serde_json::Value;
 
-pub use self::registration::{Registered, Registration};
-use crate::{
-    aws::Session,
-    output::{self, BAD, NOTE},
-};
+pub use self::registration::Registration;
+use crate::{aws::Session, lint::show_findings, output};
 
 /// How many versions the registry holds at a time, unless the account's quota was raised.
 pub const VERSION_CAP: usize = 50;
@@ -44,16 +40,9 @@ pub struct Version {
 }
 
 impl Registry {
-    pub fn new(session: &Session, schema: &Schema) -> Self {
-        Self::named(session, schema.type_name())
-    }
-
-    pub fn named(session: &Session, type_name: &str) -> Self {
-        let retry = session.config.retry_config().cloned().unwrap_or_else(RetryConfig::standard);
-        let attempts = retry.max_attempts().max(MIN_ATTEMPTS);
-        let config = Builder::from(&session.config).retry_config(retry.with_max_attempts(attempts));
+    pub fn new(session: &Session, type_name: &str) -> Self {
         Self {
-            client: Client::from_conf(config.build()),
+            client: Client::new(&session.config_with_attempts(MIN_ATTEMPTS)),
             s3: aws_sdk_s3::Client::new(&session.config),
             account: session.account.clone(),
             region: session.region.clone(),
@@ -61,22 +50,12 @@ impl Registry {
         }
     }
 
-    /// Shows what `schema` would do to the stacks that use the default version, and refuses to break them.
-    pub async fn preflight(&self, schema: &Schema, allow_breaking: bool) -> Result<()> {
-        self.check_against_default(schema.document(), allow_breaking).await
-    }
-
-    /// Has stacks use what was just registered.
-    pub async fn set_default(&self, registered: &Registered) -> Result<()> {
-        self.make_default(&registered.version).await
-    }
-
     /// Has stacks use another version, unless its schema would break them.
     pub async fn switch_to(&self, version: &str, allow_breaking: bool) -> Result<()> {
         let described = self.describe(Some(version)).await?;
         let described = described.with_context(|| format!("{self} has no version {version}"))?;
         self.check_against_default(&schema_of(&described)?, allow_breaking).await?;
-        self.make_default(version).await
+        self.set_default(version).await
     }
 
     /// Sets the type configuration, which all versions share. An error may quote it, so the caller redacts that.
@@ -125,7 +104,8 @@ impl Registry {
         Ok(())
     }
 
-    async fn make_default(&self, version: &str) -> Result<()> {
+    /// Has stacks use this version.
+    pub async fn set_default(&self, version: &str) -> Result<()> {
         let request = self.client.set_type_default_version().r#type(RegistryType::Resource).type_name(&self.type_name);
         let set = request.version_id(version).send().await;
         set.map_err(reason).with_context(|| format!("cannot make version {version} the default of {self}"))?;
@@ -133,15 +113,12 @@ impl Registry {
         Ok(())
     }
 
-    async fn check_against_default(&self, schema: &Value, allow_breaking: bool) -> Result<()> {
+    /// Shows what `schema` would do to the stacks that use the default version, and refuses to break them.
+    pub async fn check_against_default(&self, schema: &Value, allow_breaking: bool) -> Result<()> {
         let Some(default) = self.describe(None).await? else { return Ok(()) };
-        let findings = lint::against(&schema_of(&default)?, schema);
-        for finding in &findings {
-            let style = if finding.is_error() { BAD } else { NOTE };
-            output::progress(format_args!("{style}{finding}{style:#}\n  fix: {}", finding.fix));
-        }
+        let is_breaking = show_findings(&lint::against(&schema_of(&default)?, schema));
         ensure!(
-            allow_breaking || !findings.iter().any(lint::Finding::is_error),
+            allow_breaking || !is_breaking,
             "this schema would break stacks that use the default version of {}; \
              pass --allow-breaking if no stack depends on what changed",
             self.type_name

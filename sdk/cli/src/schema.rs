@@ -7,7 +7,7 @@ use cfn_resource_schema::pretty;
 use cfn_resource_testkit::read_json;
 use serde_json::Value;
 
-use crate::{args::BuildArgs, output, setup::until_signal};
+use crate::{args::BuildArgs, output, signals::until_signal};
 
 #[derive(clap::Args)]
 pub struct SchemaArgs {

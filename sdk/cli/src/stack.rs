@@ -15,7 +15,7 @@ use self::input::InputArgs;
 pub use self::input::ParameterArgs;
 use crate::{
     args::{HostArgs, StateArgs},
-    setup::until_signal,
+    signals::until_signal,
 };
 
 #[derive(clap::Args)]

@@ -3,9 +3,7 @@
 mod configuration;
 mod deploy;
 mod plan;
-pub mod stacks;
 mod templates;
-pub mod upload;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -15,10 +13,18 @@ use cfn_resource_testkit::{Handler, Misuse};
 use self::{
     configuration::Configuration,
     plan::Plan,
-    stacks::{Stacks, output_of},
     templates::{Choices, Templates},
 };
-use crate::{args::region, aws::Session, output, package::BundleArgs, setup::until_signal};
+use crate::{
+    args::{bucket_name, region},
+    aws::{
+        Session,
+        stacks::{Stacks, output_of},
+    },
+    output,
+    package::BundleArgs,
+    signals::until_signal,
+};
 
 /// What `RegisterType` takes. IAM allows longer ones.
 const LONGEST_ROLE_ARN: usize = 256;
@@ -139,10 +145,4 @@ fn iam_arn(text: &str, kind: &str) -> Option<String> {
     // CloudFormation would take double braces for a dynamic reference.
     let is_text = text.bytes().all(|it| it.is_ascii_graphic()) && !text.contains("{{");
     (is_text && resource.strip_prefix(kind).is_some_and(|name| !name.is_empty())).then(|| text.into())
-}
-
-pub fn bucket_name(text: &str) -> Result<String, &'static str> {
-    let is_valid =
-        (3..=63).contains(&text.len()) && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '.' | '-'));
-    is_valid.then(|| text.into()).ok_or("expected a bucket's name, without s3:// or a path")
 }

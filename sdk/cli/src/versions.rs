@@ -12,7 +12,7 @@ use crate::{
     new::names::type_name,
     output,
     registry::{Registry, VERSION_CAP, Version},
-    setup::until_signal,
+    signals::until_signal,
 };
 
 #[derive(clap::Args)]
@@ -67,7 +67,7 @@ pub fn run(args: &VersionsArgs) -> Result<ExitCode> {
             None => args.build.find()?.build(args.build.release).await?.schema.type_name().into(),
         };
         let session = Session::open(args.profile.as_deref(), args.region.as_deref()).await?;
-        let registry = Registry::named(&session, &type_name);
+        let registry = Registry::new(&session, &type_name);
         let versions = registry.versions().await?;
         ensure!(!versions.is_empty(), "account {} has not registered {registry}", session.account);
         match args.command.as_ref().unwrap_or(&Command::List) {

@@ -11,7 +11,7 @@ use cfn_resource_schema::{Identifier, Schema};
 use cfn_resource_testkit::template::Document;
 
 use super::choose::Holders;
-use crate::submit::stacks::{Stacks, says};
+use crate::aws::stacks::{Stacks, says};
 
 /// The stack to import into, unless the import makes it.
 pub async fn existing(stacks: &Stacks, name: &str) -> Result<Option<Stack>> {

@@ -9,13 +9,12 @@ use cfn_resource_testkit::{Handler, Misuse, template::MAX_INLINE_BYTES};
 
 use super::draft::Draft;
 use crate::{
-    aws::Session,
-    output,
-    submit::{
-        self,
+    aws::{
+        Session,
         stacks::{Stacks, token},
         upload::Object,
     },
+    output, submit,
 };
 
 /// Puts a template that is too long for a request in a bucket, and gives its URL.

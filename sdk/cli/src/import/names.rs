@@ -7,7 +7,7 @@ use heck::ToUpperCamelCase;
 use serde_json::Value;
 
 use super::wanted::Found;
-use crate::submit::upload::sha256;
+use crate::hash::sha256;
 
 /// Leaves room for a suffix within CloudFormation's 255 characters.
 const LONGEST_STEM: usize = 180;
@@ -72,7 +72,7 @@ impl Names {
 }
 
 fn suffix(identity: &str) -> String {
-    sha256(identity.as_bytes())[..SUFFIX_LENGTH].to_uppercase()
+    sha256(identity)[..SUFFIX_LENGTH].to_uppercase()
 }
 
 /// An identifier that someone chose, or else the property `Name`.

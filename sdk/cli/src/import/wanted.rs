@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 use cfn_resource_schema::{Identifier, Schema};
-use cfn_resource_testkit::Misuse;
+use cfn_resource_testkit::{Misuse, parse_identifier};
 use serde_json::Value;
 
 use super::source::{Answer, Source};
@@ -25,15 +25,10 @@ pub struct Found {
 impl Wanted {
     /// Reads a JSON object with the properties of one identifier, or else a bare value.
     pub fn parse(schema: &Schema, text: &str) -> Result<Self> {
-        let indices = 0..schema.identifiers().len();
         let readings: Vec<Identifier> = match serde_json::from_str(text) {
-            Ok(mut key @ Value::Object(_)) => {
-                schema.coerce(&mut key);
-                let ids = indices.filter_map(|index| schema.identify_by(index, &key));
-                ids.filter(|id| schema.model_of(id) == key).take(1).collect()
-            }
+            Ok(Value::Object(_)) => parse_identifier(schema, text).into_iter().collect(),
             _ => {
-                let additional = indices.skip(1).filter_map(|index| {
+                let additional = (1..schema.identifiers().len()).filter_map(|index| {
                     let mut key = schema.model_of(&Identifier { index, parts: vec![text.into()] });
                     schema.coerce(&mut key);
                     schema.identify_by(index, &key)

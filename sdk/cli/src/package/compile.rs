@@ -10,11 +10,8 @@ use anyhow::{Context, Result, ensure};
 use cargo_config2::Config;
 use cfn_resource_testkit::Package;
 
-use super::{
-    toolchain::{Builder, GNU, MUSL, MUSL_CROSS_GCC, Machine},
-    warn,
-};
-use crate::output;
+use super::toolchain::{Builder, GNU, MUSL, MUSL_CROSS_GCC, Machine};
+use crate::output::{self, warn};
 
 /// Where the `cc` crate looks for the user's choice of a cross compiler.
 const MUSL_CC_VARIABLES: [&str; 3] = ["CC_x86_64-unknown-linux-musl", "CC_x86_64_unknown_linux_musl", "TARGET_CC"];

@@ -7,17 +7,15 @@ use aws_sdk_cloudformation::{
     operation::describe_type::DescribeTypeOutput,
     types::{LoggingConfig, RegistrationStatus, RegistryType},
 };
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::json;
 
 use super::{
     Registry, VERSION_CAP, reason,
     receipt::{Outcome, Receipt, ReceiptFile},
 };
-use crate::output;
+use crate::{aws::Backoff, hash::sha256, output};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// As long as AWS's own waiter waits.
 const PATIENCE: Duration = Duration::from_secs(60 * 60);
 
@@ -57,7 +55,8 @@ impl Registry {
     pub async fn register(&self, registration: Registration) -> Result<Registered> {
         let Registration { package_url, package_sha256, execution_role_arn, log_role_arn, log_group } = &registration;
         let target = [&self.account, &self.region, &self.type_name];
-        let fingerprint = digest(&json!([target, package_sha256, execution_role_arn, log_role_arn, log_group]));
+        let fingerprint =
+            sha256(json!([target, package_sha256, execution_role_arn, log_role_arn, log_group]).to_string());
         let file = ReceiptFile::beside(&self.s3, &self.account, package_url, &fingerprint)?;
 
         let earlier = file.read().await?;
@@ -70,7 +69,7 @@ impl Registry {
         // A run that was cut short before it wrote its receipt sends the same token again, and so gets the same
         // registration. Once an attempt is on the receipt and has come to nothing, the token moves on.
         let spent = earlier.map(|receipt| receipt.registration_token);
-        let client_token = digest(&json!([fingerprint, package_url, spent]));
+        let client_token = sha256(json!([fingerprint, package_url, spent]).to_string());
         self.wait_for_others().await?;
         output::status("Registering", self);
         let token = match self.start(&registration, client_token).await {
@@ -143,7 +142,7 @@ impl Registry {
     }
 
     async fn wait(&self, token: &str) -> Result<Ending> {
-        let (started, mut pause, mut shown) = (Instant::now(), FIRST_PAUSE, String::new());
+        let (started, mut backoff, mut shown) = (Instant::now(), Backoff::starting_at(FIRST_PAUSE), String::new());
         loop {
             let seen = match self.client.describe_type_registration().registration_token(token).send().await {
                 Ok(seen) => seen,
@@ -168,8 +167,7 @@ impl Registry {
                 }
             }
             ensure!(started.elapsed() < PATIENCE, "registration {token} is still under way; submit again to wait on");
-            tokio::time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 3 / 2);
+            backoff.pause().await;
         }
     }
 
@@ -217,8 +215,4 @@ fn created(version: &DescribeTypeOutput) -> Option<i64> {
 
 fn arn(version: DescribeTypeOutput) -> Result<String> {
     version.arn.context("the registry gave the version no ARN")
-}
-
-fn digest(parts: &Value) -> String {
-    Sha256::digest(parts.to_string()).iter().map(|byte| format!("{byte:02x}")).collect()
 }

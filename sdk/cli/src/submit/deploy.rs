@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use aws_sdk_cloudformation::types::{Capability, ChangeSetType, Parameter, Stack, StackStatus};
 
-use super::{
-    stacks::{Stacks, TOKEN_PREFIX, is, is_busy, parameter_of, says, started, token},
-    templates::{MARK, Template},
+use super::templates::{MARK, Template};
+use crate::{
+    aws::stacks::{Stacks, TOKEN_PREFIX, is, is_busy, parameter_of, says, started, token},
+    output,
 };
-use crate::output;
 
 /// A template's parameters. One without a value keeps the stack's, or else has the template's default.
 pub type Parameters<'a> = [(&'a str, Option<&'a str>)];

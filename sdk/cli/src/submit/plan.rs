@@ -9,14 +9,16 @@ use cfn_resource_testkit::{ContextKind, Misuse};
 use super::{
     SubmitArgs,
     configuration::Configuration,
-    stacks::{Stacks, output_of, parameter_of},
     templates::{Choices, Template, Templates, log_group},
-    upload::Object,
 };
 use crate::{
-    aws::Session,
+    aws::{
+        Session,
+        stacks::{Stacks, output_of, parameter_of},
+        upload::Object,
+    },
     output,
-    package::{Bundle, write_atomically},
+    package::Bundle,
     registry::{Registration, Registry},
 };
 
@@ -44,7 +46,7 @@ impl<'a> Plan<'a> {
     pub fn new(args: &'a SubmitArgs, bundle: &'a Bundle, configuration: Option<&'a Configuration>) -> Result<Self> {
         let schema = &bundle.handler.schema;
         ensure!(
-            bundle.serves_custom_resources || !args.custom_resource,
+            bundle.handler.serves_custom_resources || !args.custom_resource,
             Misuse("this handler cannot serve custom resources; add the feature `custom-resource` to cfn-resource in its Cargo.toml".into())
         );
         let bytes = if args.custom_resource { &bundle.function_zip } else { &bundle.registry_zip };
@@ -73,7 +75,7 @@ impl<'a> Plan<'a> {
         let files = templates.map(|it| (format!("{}.yaml", it.stack), it.body.as_bytes()));
         for (name, content) in files.chain([(format!("{}.zip", self.schema.file_stem()), self.zip.bytes)]) {
             let path = folder.join(name);
-            write_atomically(&path, content)?;
+            output::save(&path, content)?;
             output::result(path.display())?;
         }
         if self.configuration.is_some() {
@@ -98,7 +100,8 @@ impl<'a> Plan<'a> {
             );
         }
         if let Target::Registry { .. } = self.target {
-            Registry::new(session, self.schema).preflight(self.schema, self.args.allow_breaking).await?;
+            let registry = Registry::new(session, self.schema.type_name());
+            registry.check_against_default(self.schema.document(), self.args.allow_breaking).await?;
         }
         Ok(())
     }
@@ -147,13 +150,13 @@ impl<'a> Plan<'a> {
     }
 
     async fn register(&self, session: &Session, registration: Registration) -> Result<String> {
-        let registry = Registry::new(session, self.schema);
+        let registry = Registry::new(session, self.schema.type_name());
         let registered = registry.register(registration).await?;
         let verb = if registered.is_new { "Registered" } else { "Unchanged" };
         output::status(verb, format!("version {} of {}", registered.version, self.schema.type_name()));
         // First, because the registry checks a configuration against the default version.
         if self.args.set_default {
-            registry.set_default(&registered).await?;
+            registry.set_default(&registered.version).await?;
         } else if registry.versions().await?.iter().any(|it| it.is_default && it.id != registered.version) {
             output::status("Note", "stacks keep using the default version; pass --set-default to change it");
         }

@@ -8,7 +8,7 @@ use cfn_resource_testkit::{ContextKind, Handler};
 use liquid::partials::{EagerCompiler, InMemorySource};
 use serde_json::{Value, json};
 
-use super::upload::sha256;
+use crate::hash::sha256;
 
 /// How the description of each of our stacks starts, whoever deployed it.
 pub const MARK: &str = "cargo cfn submit:";
@@ -134,7 +134,7 @@ fn stack_name(purpose: &str, type_name: &str) -> String {
     if name.len() <= LONGEST_STACK_NAME {
         return name;
     }
-    let ending = format!("--{}", &sha256(type_name.as_bytes())[..16]);
+    let ending = format!("--{}", &sha256(type_name)[..16]);
     format!("{}{ending}", &name[..LONGEST_STACK_NAME - ending.len()])
 }
 

@@ -5,7 +5,7 @@ mod patch;
 mod refusal;
 mod requests;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
 use axum::{
@@ -25,7 +25,7 @@ use self::{
     requests::{Requests, Stage},
 };
 use super::Observer;
-use crate::{Driver, Host, Operation, Request, Status, Step, driver::Course};
+use crate::{Driver, Host, Operation, Request, Status, Step, driver::Course, host::lock};
 
 const CONTENT_TYPE: (&str, &str) = ("content-type", "application/x-amz-json-1.0");
 const LONGEST_MESSAGE: usize = 2048;
@@ -71,7 +71,7 @@ impl CloudControl {
     }
 
     fn requests(&self) -> MutexGuard<'_, Requests> {
-        self.requests.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.requests)
     }
 
     fn driver(&self) -> Driver<'_> {

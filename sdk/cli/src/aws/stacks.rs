@@ -10,10 +10,9 @@ use aws_sdk_cloudformation::{
 };
 use indicatif::ProgressBar;
 
-use crate::aws::Session;
+use super::{Backoff, Session};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub struct Stacks {
     pub client: Client,
@@ -154,16 +153,16 @@ fn starts_operation(event: &StackEvent, status: &str) -> bool {
     event.physical_resource_id() == event.stack_id() && starts.contains(&status)
 }
 
-/// Ever longer pauses, with a spinner on a terminal.
+/// Pauses with a spinner on a terminal.
 struct Pauses {
-    pause: Duration,
+    backoff: Backoff,
     spinner: ProgressBar,
 }
 
 impl Pauses {
     fn new() -> Self {
         Self {
-            pause: FIRST_PAUSE,
+            backoff: Backoff::starting_at(FIRST_PAUSE),
             spinner: ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear),
         }
     }
@@ -171,7 +170,6 @@ impl Pauses {
     async fn next(&mut self, doing: String) {
         self.spinner.set_message(doing);
         self.spinner.enable_steady_tick(Duration::from_millis(100));
-        tokio::time::sleep(self.pause).await;
-        self.pause = self.pause.mul_f32(1.5).min(LONGEST_PAUSE);
+        self.backoff.pause().await;
     }
 }

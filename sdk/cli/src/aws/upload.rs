@@ -6,7 +6,8 @@ use aws_smithy_types::base64;
 use cfn_resource_schema::Schema;
 use sha2::{Digest, Sha256};
 
-use crate::{aws::Session, output};
+use super::Session;
+use crate::{hash::sha256, output};
 
 pub struct Object<'a> {
     pub bytes: &'a [u8],
@@ -41,9 +42,4 @@ impl<'a> Object<'a> {
         })?;
         Ok(url)
     }
-}
-
-/// In hexadecimal.
-pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
