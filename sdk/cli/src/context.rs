@@ -11,7 +11,7 @@ use crate::{
     args::{HostArgs, StateArgs},
     aws::AwsArgs,
     output::{self, NOTE},
-    setup::until_signal,
+    signals::until_signal,
 };
 
 /// An export is read whole.
@@ -75,6 +75,7 @@ pub fn run(args: &ContextArgs) -> Result<ExitCode> {
         _ => Value::Null,
     };
     let package = args.host.build.find()?;
+    let configuration = if args.aws.aws { configuration } else { configuration.or(package.type_configuration()?) };
     until_signal(async {
         let handler = package.build(args.host.build.release).await?;
         ensure!(handler.context != ContextKind::None, Misuse(format!("{} has no context", handler.schema.type_name())));

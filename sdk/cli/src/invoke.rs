@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     args::{HostArgs, StateArgs},
     output,
-    setup::until_signal,
+    signals::until_signal,
 };
 
 #[derive(clap::Args)]
@@ -38,6 +38,7 @@ pub fn run(args: &InvokeArgs) -> Result<ExitCode> {
     };
     let configuration = args.type_configuration.as_deref().map(read_object).transpose()?.or(configuration);
     let package = args.host.build.find()?;
+    let configuration = configuration.or(package.type_configuration()?);
     until_signal(async {
         let handler = package.build(args.host.build.release).await?;
         let missing = format!("{} has no {} handler", handler.schema.type_name(), args.action.name());

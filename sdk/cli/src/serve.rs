@@ -8,7 +8,7 @@ use cfn_resource_testkit::{Api, read_object};
 use crate::{
     args::{HostArgs, StateArgs},
     output,
-    setup::{Interrupted, until_signal},
+    signals::{Interrupted, until_signal},
 };
 
 #[derive(clap::Args)]
@@ -28,6 +28,7 @@ pub struct ServeArgs {
 pub fn run(args: &ServeArgs) -> Result<ExitCode> {
     let configuration = args.type_configuration.as_deref().map(read_object).transpose()?;
     let package = args.host.build.find()?;
+    let configuration = configuration.or(package.type_configuration()?);
     let ended = until_signal(async {
         let handler = package.build(args.host.build.release).await?;
         let host = Arc::new(args.host.start(&package, handler, args.state.open(&package).await?).await?);

@@ -13,7 +13,7 @@ use anyhow::Result;
 use cfn_resource_testkit::{StateDir, read_object};
 
 use self::{inputs::InputArgs, subject::Subject, tally::Tally};
-use crate::{args::HostArgs, aws::AwsArgs, lint::read_schema, setup::with_signals};
+use crate::{args::HostArgs, aws::AwsArgs, lint::read_schema, signals::with_signals};
 
 #[derive(clap::Args)]
 pub struct TestArgs {
@@ -57,6 +57,10 @@ pub fn run(args: &TestArgs) -> Result<ExitCode> {
     let earlier = args.against.as_deref().map(read_schema).transpose()?;
     let values = args.inputs.values()?;
     let subject = Subject::find(args)?;
+    let configuration = match subject.package() {
+        Some(package) if !args.aws.aws => configuration.or(package.type_configuration()?),
+        _ => configuration,
+    };
     with_signals(async |signals| {
         let prepare = async {
             let handler = subject.handler(args).await?;

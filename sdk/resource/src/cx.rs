@@ -125,6 +125,14 @@ impl<R: Resource> ReadCx<R> {
         cfn_resource_schema::partition(self.region())
     }
 
+    /// Where to call a service that is not AWS's, given its scheme and host, such as `https://api.example.com`.
+    ///
+    /// That is `origin` itself, except in a local run without `--aws`. There it is the gateway, which leads to the
+    /// package's `service` or to `--endpoint-url`, shows each call and injects the crash sweep's faults.
+    pub fn origin(&self, origin: &str) -> String {
+        crate::net::variable("CFN_GATEWAY_URL").unwrap_or_else(|| origin.into())
+    }
+
     /// The time. Use it for budgets of your own: local runs skip waits by moving this clock.
     pub fn now(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_millis(self.call.clock.now())

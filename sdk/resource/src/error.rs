@@ -35,6 +35,11 @@ impl Error {
         Self::new(ErrorCode::InternalFailure, message)
     }
 
+    /// A request got no answer, or only part of one, and may have taken effect. The message has every cause.
+    pub fn network(error: impl std::error::Error + 'static) -> Self {
+        Self::new(ErrorCode::NetworkFailure, crate::net::explain(&error))
+    }
+
     /// The failure that an HTTP status usually means.
     pub fn from_status(status: u16, message: impl fmt::Display) -> Self {
         let code = match status {

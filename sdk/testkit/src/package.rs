@@ -11,10 +11,12 @@ use cargo_metadata::{Message, Metadata, MetadataCommand};
 use cfn_resource_schema::Schema;
 use rustix::process::Signal;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{
     Endpoint, Handler, Misuse,
     process::{self, Capture, Process},
+    read_object,
 };
 
 /// A workspace member whose binary is a handler.
@@ -33,6 +35,7 @@ pub struct Package {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Settings {
     service: Vec<String>,
+    type_configuration: Option<PathBuf>,
     schema_dir: PathBuf,
     language: Option<String>,
 }
@@ -154,6 +157,11 @@ impl Package {
     pub fn service(&self) -> Option<Endpoint> {
         let argv = self.settings.service.clone();
         (!argv.is_empty()).then(|| Endpoint::Command { argv, dir: self.dir.clone() })
+    }
+
+    /// The type configuration that the package names for local runs, if any. It is not for a real account.
+    pub fn type_configuration(&self) -> Result<Option<Value>> {
+        self.settings.type_configuration.as_ref().map(|file| read_object(&self.dir.join(file))).transpose()
     }
 
     /// Where the package saves its schema.

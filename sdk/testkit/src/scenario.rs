@@ -64,10 +64,10 @@ impl Scenario {
         let options = HostOptions { endpoint: package.service(), ..HostOptions::default() };
         let host = runtime
             .block_on(async { Host::start(Handler::describe(binary).await?, StateDir::temporary()?, options).await })?;
-        Ok(Self { host, runtime, package, type_configuration: None })
+        Ok(Self { host, runtime, type_configuration: package.type_configuration()?, package })
     }
 
-    /// Sends this type configuration with every event.
+    /// Sends this type configuration with every event, in place of the package's.
     #[must_use]
     pub fn configured(self, type_configuration: Value) -> Self {
         Self { type_configuration: Some(type_configuration), ..self }

@@ -72,6 +72,24 @@ pub trait Model: Serialize + DeserializeOwned + JsonSchema + Property {
 
     #[doc(hidden)]
     const DECLARATION: Declaration;
+
+    /// The primary identifier. `have` always has it; a `want` lacks one that the service is yet to assign.
+    fn key(&self) -> Result<Self::Key> {
+        let key = identifier_of(self, 0).and_then(|identifier| Self::Key::from_identifier(&identifier));
+        key.ok_or_else(|| Error::internal("the model has no primary identifier"))
+    }
+
+    /// Whether `key`, of any of the identifiers, names this resource. Values are compared exactly.
+    fn has_key(&self, key: &Self::Key) -> bool {
+        let wanted = key.to_identifier();
+        identifier_of(self, wanted.index).is_some_and(|own| own.parts == wanted.parts)
+    }
+}
+
+fn identifier_of<M: Model>(model: &M, index: usize) -> Option<Identifier> {
+    let json = to_json(model).ok()?;
+    let part = |path: &Segments| path.iter().try_fold(&json, |value, name| value.get(name)).cloned();
+    Some(Identifier { index, parts: M::DECLARATION.identifiers.get(index)?.iter().map(part).collect::<Option<_>>()? })
 }
 
 type Segments = &'static [&'static str];

@@ -82,11 +82,12 @@ impl Case {
     /// This case with each fault at `point`, and each sequel.
     pub(super) fn variations(&self, point: &Point) -> Vec<Self> {
         let reject = |status, code: &str| Fault::Reject { status, code: code.into() };
+        let is_aws = point.operation.split('.').next() != Some(Call::NOT_AWS);
         let faults = [
             ("kill_before", Fault::KillBefore),
             ("kill_after", Fault::KillAfter),
             ("lose_response", Fault::LoseResponse),
-            ("throttle", reject(400, "ThrottlingException")),
+            ("throttle", reject(if is_aws { 400 } else { 429 }, "ThrottlingException")),
             ("error_500", reject(500, "InternalFailure")),
         ];
         let strikes = faults.map(|(fault_name, fault)| Strike { point: point.clone(), fault, fault_name });

@@ -137,7 +137,9 @@ impl<'a> Sweep<'a> {
         }
         if jobs.is_empty() && self.only.is_none() {
             for (name, mut report) in undisturbed {
-                report.remarks.push("no fault was injected: the handler makes no AWS call".into());
+                report
+                    .remarks
+                    .push("no fault was injected: the handler makes no AWS call, and none to `cx.origin`".into());
                 tell(host, &name, &report)?;
             }
         }

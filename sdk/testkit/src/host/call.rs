@@ -9,7 +9,7 @@ use super::Fault;
 /// One call that a handler made through the gateway.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
-    /// The service's signing name, such as `dynamodb`.
+    /// The service's signing name, such as `dynamodb`, or `http` for one that is not AWS's.
     pub service: String,
     /// The operation, such as `GetItem`; for a REST service, the method and path.
     pub operation: String,
@@ -22,10 +22,16 @@ pub struct Call {
 }
 
 impl Call {
+    /// The `service` of a call to any API that is not AWS's.
+    pub(crate) const NOT_AWS: &str = "http";
+
     pub(super) fn of(request: &Parts, body: &[u8]) -> Self {
         let header = |name| request.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
         // The credential scope is key/date/region/service/aws4_request.
-        let service = header("authorization").split('/').nth(3).unwrap_or("unsigned");
+        let scope = header("authorization").strip_prefix("AWS4-").and_then(|signature| signature.split('/').nth(3));
+        let is_presigned = request.uri.query().is_some_and(|query| query.contains("X-Amz-Credential="));
+        let is_for_aws = is_presigned || request.headers.keys().any(|name| name.as_str().starts_with("x-amz-"));
+        let service = scope.unwrap_or(if is_for_aws { "unsigned" } else { Self::NOT_AWS });
         let path = request.uri.path();
         let json_operation = header("x-amz-target").rsplit_once('.');
         let cbor_operation = path.rsplit_once("/operation/").filter(|_| !header("smithy-protocol").is_empty());

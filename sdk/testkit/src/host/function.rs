@@ -92,7 +92,7 @@ impl Function {
         let mut command = command_without_aws(argv)?;
         if let Some(gateway) = gateway {
             remove_variables(&mut command, |name| name.ends_with("_PROXY"));
-            command.env("AWS_ENDPOINT_URL", gateway);
+            command.env("AWS_ENDPOINT_URL", &gateway).env("CFN_GATEWAY_URL", gateway);
         } else {
             command
                 .envs(std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AWS_ENDPOINT_URL")));

@@ -78,7 +78,7 @@ impl Gateway {
                 Err(error) => format!("{name} got no answer from {url}: {}", error.root_cause()),
             },
             None => format!(
-                "{name} was refused, because a local run never reaches AWS. \
+                "{name} was refused, because a local run never reaches AWS or another real service. \
                  Pass --endpoint-url, or name a `service` command in [package.metadata.cfn]"
             ),
         };

@@ -31,7 +31,8 @@ impl Stack {
             let (name, type_name) = (&self.name, handler.schema.type_name());
             let configuration = self.types.configuration(&handler.schema);
             let table = configuration.as_ref().and_then(|it| it["ContextTable"].as_str()).unwrap_or(DEFAULT_TABLE);
-            let now = TypeSettings { is_configured: configuration.is_some(), context_table: table.into() };
+            let is_configured = self.types.given_configuration(&handler.schema).is_some();
+            let now = TypeSettings { is_configured, context_table: table.into() };
             let is_held = self.state.held().any(|it| it.type_name == type_name);
             if let Some(before) = self.state.type_settings.get(type_name).filter(|_| is_held) {
                 let takes_one = handler.schema.document().get("typeConfiguration").is_some();

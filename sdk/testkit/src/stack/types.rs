@@ -11,19 +11,21 @@ use crate::{Driver, Endpoint, Handler, Host, HostOptions, Misuse, Package, State
 
 pub(super) struct Types {
     workspace: Workspace,
-    /// By type name, as are the next two.
+    /// By type name, as are the next three.
     built: BTreeMap<String, (Package, Handler)>,
     hosts: BTreeMap<String, Host>,
     /// Without the meanings that only the handler knows of.
     registered: BTreeMap<String, Schema>,
+    /// What each package names for local runs.
+    configurations: BTreeMap<String, Value>,
     sites: BTreeMap<PathBuf, Arc<Site>>,
     pub options: Options,
 }
 
 impl Types {
     pub fn new(workspace: Workspace, options: Options) -> Self {
-        let (built, hosts, registered, sites) = Default::default();
-        Self { workspace, built, hosts, registered, sites, options }
+        let (built, hosts, registered, configurations, sites) = Default::default();
+        Self { workspace, built, hosts, registered, configurations, sites, options }
     }
 
     /// Builds the package that the user named, or the one in the current folder, and gives the name of its type.
@@ -69,6 +71,7 @@ impl Types {
             bail!(Misuse(format!("both `{first}` and `{second}` implement {type_name}; choose one with -p")));
         }
         self.registered.insert(type_name.clone(), Schema::new(handler.schema.document().clone())?);
+        self.configurations.extend(package.type_configuration()?.map(|it| (type_name.clone(), it)));
         self.built.insert(type_name.clone(), (package, handler));
         Ok(type_name)
     }
@@ -139,6 +142,10 @@ impl Types {
     }
 
     pub fn configuration(&self, schema: &Schema) -> Option<Value> {
+        self.given_configuration(schema).or_else(|| self.configurations.get(schema.type_name()).cloned())
+    }
+
+    pub fn given_configuration(&self, schema: &Schema) -> Option<Value> {
         let all = self.options.type_configuration.as_ref()?;
         if all.as_object()?.keys().any(|key| key.contains("::")) {
             return all.get(schema.type_name()).cloned();

@@ -48,6 +48,7 @@ pub(super) fn needed_by(call: &Call) -> Option<Vec<String>> {
         PREFIXES.iter().find(|(name, _)| allows(name, &call.service)).map_or(&*call.service, |(_, prefix)| prefix);
     let mut untold = UNTOLD.iter().filter(|(service, _)| *service == prefix).flat_map(|(_, operations)| *operations);
     let names: &[&str] = match (prefix, call.operation.as_str()) {
+        (Call::NOT_AWS, _) => &[],
         _ if call.is_rest() || untold.any(|operation| allows(operation, &call.operation)) => return None,
         ("unsigned", _) => return None,
         ("sts", "GetCallerIdentity" | "GetSessionToken") => &[],
