@@ -19,7 +19,6 @@ mod handler;
 mod host;
 mod http;
 mod input;
-
 mod model;
 mod operation;
 mod package;

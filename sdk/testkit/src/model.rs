@@ -19,17 +19,6 @@ pub fn parse_identifier(schema: &Schema, text: &str) -> Option<Identifier> {
 /// `model` with `identifier` added, as a stack sends it to Update.
 pub fn with_identifier(schema: &Schema, model: &Value, identifier: &Identifier) -> Value {
     let mut model = model.clone();
-    merge(&mut model, schema.model_of(identifier));
+    schema.set_identifier(identifier, &mut model);
     model
-}
-
-fn merge(base: &mut Value, overlay: Value) {
-    match (base, overlay) {
-        (Value::Object(base), Value::Object(overlay)) => {
-            for (key, value) in overlay {
-                merge(base.entry(key).or_insert(Value::Null), value);
-            }
-        }
-        (base, overlay) => *base = overlay,
-    }
 }

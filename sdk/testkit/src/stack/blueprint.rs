@@ -16,9 +16,6 @@ use crate::{
     template::{self, AttributeUse, DeletionPolicy, Document, Parameters, Pseudo, Resolved, Scope, Template},
 };
 
-/// Stands in for a parameter that an import left without a value. It fits every parameter type, and is never sent.
-const NO_VALUE: &str = "-0.0e-0999";
-
 pub(super) struct Blueprint {
     pub template: Template,
     parameters: Parameters,
@@ -29,31 +26,24 @@ pub(super) struct Blueprint {
 impl Blueprint {
     /// Every parameter needs a value.
     pub fn new(text: &str, source: &str, given: &Texts, previous: &Texts, tags: Texts) -> Result<Self> {
-        Self::bind(&Document::parse(text, source)?, text, given, previous, tags)
+        let template = Template::new(&Document::parse(text, source)?)?;
+        Ok(Self::bound(text, template.bind(given, previous)?, template, tags))
     }
 
     /// A parameter may lack a value, and the properties that use it are left out.
     pub fn lenient(text: &str, given: &Texts, previous: &Texts, tags: Texts) -> Result<Self> {
-        let document = Document::parse(text, "the stack's template")?;
-        let lacking = document.parameter_names().into_iter().map(|name| (name.into(), NO_VALUE.into()));
-        Self::bind(&document, text, given, &lacking.chain(previous.clone()).collect(), tags)
+        let template = Template::new(&Document::parse(text, "the stack's template")?)?;
+        Ok(Self::bound(text, template.bind_some(given, previous)?, template, tags))
     }
 
     pub fn saved(Definition { template, parameters, tags }: &Definition) -> Result<Self> {
         Self::lenient(template, &Texts::new(), parameters, tags.clone())
     }
 
-    fn bind(document: &Document, text: &str, given: &Texts, previous: &Texts, tags: Texts) -> Result<Self> {
-        let template = Template::new(document)?;
-        let parameters = template.bind(given, previous)?;
-        let values = parameters.values().clone().into_iter().filter(|(_, value)| value != NO_VALUE).collect();
+    fn bound(text: &str, parameters: Parameters, template: Template, tags: Texts) -> Self {
         let positions = template.resources().iter().map(|entry| entry.logical_id.clone()).zip(0..).collect();
-        Ok(Self {
-            template,
-            parameters,
-            positions,
-            definition: Definition { template: text.into(), parameters: values, tags },
-        })
+        let definition = Definition { template: text.into(), parameters: parameters.values().clone(), tags };
+        Self { template, parameters, positions, definition }
     }
 
     pub fn no_echo_values(&self) -> Value {
@@ -142,9 +132,8 @@ impl Stack {
         entry: &template::Resource,
         known: &Known,
     ) -> Result<(Resource, Vec<String>)> {
-        let Resolved { mut value, unknown, no_echo } =
+        let Resolved { value, unknown, no_echo } =
             self.resolve(known, |scope| blueprint.template.resolve(entry, &blueprint.parameters, scope))?;
-        drop_lacking(&mut value);
         let write_only = self.types.schema(&entry.type_name)?.pointers(Trait::WriteOnly);
         let resource = Resource {
             logical_id: entry.logical_id.clone(),
@@ -186,22 +175,5 @@ impl Stack {
         let secret = public.unknown.into_iter().filter(|path| !resolved.unknown.contains(path));
         resolved.no_echo.extend(secret);
         Ok(resolved)
-    }
-}
-
-fn drop_lacking(value: &mut Value) {
-    fn is_lacking(value: &Value) -> bool {
-        match value {
-            Value::Array(items) => items.iter().any(is_lacking),
-            _ => value.as_str().is_some_and(|text| text.contains(NO_VALUE)),
-        }
-    }
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_lacking),
-        Value::Object(map) => {
-            map.retain(|_, value| !is_lacking(value));
-            map.values_mut().for_each(drop_lacking);
-        }
-        _ => {}
     }
 }

@@ -26,7 +26,7 @@ pub enum Pseudo {
 
 /// One `Fn::GetAtt`, or one `${Resource.Attribute}` in `Fn::Sub`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AttributeUse {
+pub(crate) struct AttributeUse {
     /// The resource that is read.
     pub logical_id: String,
     /// The attribute as written, such as `Arn` or `Endpoint.Port`.

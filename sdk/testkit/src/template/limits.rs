@@ -5,11 +5,11 @@ use std::fmt;
 /// The most resources in a template.
 pub const MAX_RESOURCES: usize = 500;
 /// The most parameters in a template.
-pub const MAX_PARAMETERS: usize = 200;
+const MAX_PARAMETERS: usize = 200;
 /// The most outputs in a template.
-pub const MAX_OUTPUTS: usize = 200;
+const MAX_OUTPUTS: usize = 200;
 /// The largest template that CloudFormation reads from S3.
-pub const MAX_BYTES: usize = 1_000_000;
+pub(super) const MAX_BYTES: usize = 1_000_000;
 /// The largest template that fits in a request's `TemplateBody`.
 pub const MAX_INLINE_BYTES: usize = 51_200;
 

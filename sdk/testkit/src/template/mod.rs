@@ -33,9 +33,11 @@ mod subset;
 mod tests;
 
 pub use document::Document;
-pub use expression::{AttributeUse, Pseudo};
-pub use limits::{Excess, MAX_BYTES, MAX_INLINE_BYTES, MAX_OUTPUTS, MAX_PARAMETERS, MAX_RESOURCES};
+pub(crate) use expression::AttributeUse;
+pub use expression::Pseudo;
+pub use limits::{Excess, MAX_INLINE_BYTES, MAX_RESOURCES};
 pub use parameter::Parameters;
 pub use resolve::{NothingKnown, Resolved, Scope};
-pub use resource::{DeletionPolicy, Output, Resource, UpdateReplacePolicy};
+pub(crate) use resource::UpdateReplacePolicy;
+pub use resource::{DeletionPolicy, Output, Resource};
 pub use subset::Template;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use cfn_resource_schema::Pointer;
+
 use crate::Misuse;
 
 /// How deep lists and maps may nest. It bounds every recursion over a tree.
@@ -209,5 +211,5 @@ impl Node {
 
 /// The JSON pointer one step below `parent`.
 pub(super) fn below(parent: &str, step: &str) -> String {
-    format!("{parent}/{}", step.replace('~', "~0").replace('/', "~1"))
+    format!("{parent}{}", Pointer::new([step]).to_model_path())
 }

@@ -21,21 +21,21 @@ pub struct Parameters {
 
 impl Parameters {
     /// Every value by name, `NoEcho` ones too: what a stack remembers as `previous`.
-    pub fn values(&self) -> &BTreeMap<String, String> {
+    pub(crate) fn values(&self) -> &BTreeMap<String, String> {
         &self.values
     }
 
     /// Whether this parameter's value must not be shown.
-    pub fn is_no_echo(&self, name: &str) -> bool {
+    pub(crate) fn is_no_echo(&self, name: &str) -> bool {
         self.no_echo.contains(name)
     }
 
     /// The texts that no output may show: each `NoEcho` value, and each item of one that is a list. None is empty.
-    pub fn no_echo_values(&self) -> Vec<&str> {
+    pub(crate) fn no_echo_values(&self) -> Vec<&str> {
         let mut texts = BTreeSet::new();
-        for name in &self.no_echo {
-            texts.insert(self.values[name].as_str());
-            texts.extend(items(&self.values[name], self.lists.contains(name)));
+        for (name, value) in self.values.iter().filter(|(name, _)| self.is_no_echo(name)) {
+            texts.insert(value.as_str());
+            texts.extend(items(value, self.lists.contains(name)));
         }
         texts.into_iter().filter(|text| !text.is_empty()).collect()
     }
@@ -46,9 +46,11 @@ impl Parameters {
         Some(if self.lists.contains(name) { items(text, true).into() } else { text.as_str().into() })
     }
 
-    pub(super) fn set(&mut self, parameter: &Parameter, value: &str) -> Checked<()> {
-        parameter.check(value, "value")?;
-        self.values.insert(parameter.name.clone(), value.into());
+    pub(super) fn set(&mut self, parameter: &Parameter, value: Option<String>) -> Checked<()> {
+        if let Some(value) = value {
+            parameter.check(&value, "value")?;
+            self.values.insert(parameter.name.clone(), value);
+        }
         self.lists.extend(parameter.is_list.then(|| parameter.name.clone()));
         self.no_echo.extend(parameter.no_echo.then(|| parameter.name.clone()));
         Ok(())

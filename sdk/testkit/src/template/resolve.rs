@@ -1,5 +1,7 @@
 //! Evaluates compiled values.
 
+use std::mem;
+
 use serde_json::{Map, Value};
 
 use super::expression::{AttributeUse, Expression, Form, Piece, Pseudo, check_static};
@@ -45,15 +47,17 @@ pub struct Resolved {
     /// Every scalar is a string. What is not known yet is null, and nothing else is.
     pub value: Value,
     /// Where the value is not known yet.
-    pub unknown: Vec<String>,
+    pub(crate) unknown: Vec<String>,
     /// Where a `NoEcho` parameter's value went in, whole or in part.
-    pub no_echo: Vec<String>,
+    pub(crate) no_echo: Vec<String>,
 }
 
 pub(super) struct Resolver<'a> {
     parameters: &'a Parameters,
     scope: &'a dyn Scope,
     spent: usize,
+    /// Whether the property being evaluated has used a parameter without a value.
+    is_lacking: bool,
 }
 
 /// A function's result, and whether a `NoEcho` value went into it. `AWS::NoValue` has no value.
@@ -64,7 +68,7 @@ struct Outcome {
 
 impl<'a> Resolver<'a> {
     pub fn new(parameters: &'a Parameters, scope: &'a dyn Scope) -> Self {
-        Self { parameters, scope, spent: 0 }
+        Self { parameters, scope, spent: 0, is_lacking: false }
     }
 
     pub fn properties(&mut self, properties: &Expression) -> Checked<Resolved> {
@@ -98,7 +102,7 @@ impl<'a> Resolver<'a> {
             Form::Map(fields) => {
                 let mut map = Map::new();
                 for (key, field) in fields {
-                    map.extend(self.place(field, &below(path, key), notes)?.map(|value| (key.clone(), value)));
+                    map.extend(self.property(field, &below(path, key), notes)?.map(|value| (key.clone(), value)));
                 }
                 return Ok(Some(map.into()));
             }
@@ -108,7 +112,9 @@ impl<'a> Resolver<'a> {
             Form::Attribute(used) => self.attribute(used)?,
             Form::Parameter(name) => {
                 secret = self.parameters.is_no_echo(name);
-                self.parameters.get(name).map_or_else(|| refuse(line, format!("parameter {name} has no value")), Ok)?
+                let value = self.parameters.get(name);
+                self.is_lacking |= value.is_none();
+                value.unwrap_or_default()
             }
             Form::Join { separator, list } => self.join(separator, list, &mut secret)?,
             Form::Sub { variables, pieces } => self.sub(variables, pieces, line, &mut secret)?,
@@ -117,6 +123,17 @@ impl<'a> Resolver<'a> {
         notes.unknown.extend(value.is_null().then(|| path.to_owned()));
         notes.no_echo.extend(secret.then(|| path.to_owned()));
         Ok(Some(value))
+    }
+
+    /// As [`Self::place`], but gives nothing if a parameter without a value went in.
+    fn property(&mut self, expression: &Expression, path: &str, notes: &mut Resolved) -> Checked<Option<Value>> {
+        let (outer, unknown) = (mem::take(&mut self.is_lacking), notes.unknown.len());
+        let value = self.place(expression, path, notes)?;
+        if mem::replace(&mut self.is_lacking, outer) {
+            notes.unknown.truncate(unknown);
+            return Ok(None);
+        }
+        Ok(value)
     }
 
     fn argument(&mut self, expression: &Expression) -> Checked<Outcome> {

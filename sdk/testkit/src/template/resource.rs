@@ -19,7 +19,7 @@ pub enum DeletionPolicy {
 
 impl DeletionPolicy {
     /// The policy as a template spells it.
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Delete => "Delete",
             Self::Retain => "Retain",
@@ -30,7 +30,7 @@ impl DeletionPolicy {
 
 /// What happens to a resource that an update has replaced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum UpdateReplacePolicy {
+pub(crate) enum UpdateReplacePolicy {
     /// It is deleted.
     #[default]
     Delete,
@@ -44,19 +44,19 @@ pub struct Resource {
     /// Its name in the template.
     pub logical_id: String,
     /// Its `Type`.
-    pub type_name: String,
+    pub(crate) type_name: String,
     /// The line of its name.
-    pub line: usize,
+    pub(crate) line: usize,
     /// The line of its `Type`.
-    pub type_line: usize,
+    pub(crate) type_line: usize,
     /// The resources that it refers to or `DependsOn`, sorted, each once.
-    pub dependencies: Vec<String>,
+    pub(crate) dependencies: Vec<String>,
     /// Its `DeletionPolicy`.
-    pub deletion_policy: DeletionPolicy,
+    pub(crate) deletion_policy: DeletionPolicy,
     /// Its `UpdateReplacePolicy`.
-    pub update_replace_policy: UpdateReplacePolicy,
+    pub(crate) update_replace_policy: UpdateReplacePolicy,
     /// The attributes of other resources that it uses.
-    pub attributes: Vec<AttributeUse>,
+    pub(crate) attributes: Vec<AttributeUse>,
     pub(super) properties: Expression,
 }
 
@@ -120,12 +120,8 @@ fn policy<T: serde::de::DeserializeOwned>(field: &Entry, supported: &str) -> Che
 pub struct Output {
     /// Its name in the template.
     pub name: String,
-    /// Its `Description`.
-    pub description: Option<String>,
-    /// The line of its name.
-    pub line: usize,
     /// The attributes that it uses.
-    pub attributes: Vec<AttributeUse>,
+    pub(crate) attributes: Vec<AttributeUse>,
     pub(super) value: Expression,
 }
 
@@ -133,15 +129,15 @@ impl Output {
     pub(super) fn new(entry: &Entry, names: &Names<'_>) -> Checked<Self> {
         let (name, line) = (entry.name(), entry.key.line);
         let mut compiler = Compiler::new(names);
-        let (mut description, mut value) = (None, None);
+        let mut value = None;
         for field in entry.value.expect_map(&format!("output {name}"))? {
             match field.name() {
-                "Description" => description = Some(field.value.expect_text("Description")?.to_owned()),
+                "Description" => field.value.expect_text("Description").map(drop)?,
                 "Value" => value = Some(compiler.compile(&field.value)?),
                 _ => return field.unsupported(&format!("in output {name}")),
             }
         }
         let Some(value) = value else { return refuse(line, format!("output {name} has no Value")) };
-        Ok(Self { name: name.into(), description, line, attributes: compiler.attributes, value })
+        Ok(Self { name: name.into(), attributes: compiler.attributes, value })
     }
 }

@@ -7,12 +7,14 @@ use anyhow::{Result, bail};
 use super::document::Document;
 use super::expression::Names;
 use super::limits::{COUNTED, Excess, bad_name};
-use super::node::{Checked, Content, Entry, Node, refuse};
+use super::node::{Checked, Content, Entry, Node, Problem, refuse};
 use super::order::in_dependency_order;
 use super::parameter::{Parameter, Parameters};
 use super::resolve::{NothingKnown, Resolved, Resolver, Scope};
 use super::resource::{Output, Resource};
 use crate::Misuse;
+
+type Texts = BTreeMap<String, String>;
 
 /// A template that uses only what a local stack supports. Types and attributes are the caller's to check.
 #[derive(Clone)]
@@ -53,7 +55,7 @@ impl Template {
     }
 
     /// The name that messages give the template, as in `{file_name}:{line}`.
-    pub fn file_name(&self) -> &str {
+    pub(crate) fn file_name(&self) -> &str {
         &self.file_name
     }
 
@@ -70,35 +72,45 @@ impl Template {
     /// Gives each parameter its `given` value, or else its `previous` one, or else its default, and checks it.
     ///
     /// It also evaluates every resource and output as far as it can, so their mistakes show before any change.
-    pub fn bind(&self, given: &BTreeMap<String, String>, previous: &BTreeMap<String, String>) -> Result<Parameters> {
+    pub fn bind(&self, given: &Texts, previous: &Texts) -> Result<Parameters> {
+        let value =
+            |each: &Parameter| given.get(&each.name).or(previous.get(&each.name)).or(each.default.as_ref()).cloned();
+        let parameters = self.checked(given, value)?;
+        let missing: Vec<_> = self.parameters.iter().filter(|each| parameters.get(&each.name).is_none()).collect();
+        if let Some(first) = missing.first() {
+            let names: Vec<_> = missing.iter().map(|parameter| parameter.name.as_str()).collect();
+            let message = format!("these parameters need a value: {}", names.join(", "));
+            return Err(Problem { line: first.line, message }.in_file(&self.file_name));
+        }
+        self.rehearse(parameters)
+    }
+
+    /// As [`Self::bind`], but a parameter that is neither `given` nor `previous` is left without a value.
+    pub(crate) fn bind_some(&self, given: &Texts, previous: &Texts) -> Result<Parameters> {
+        self.rehearse(self.checked(given, |each| given.get(&each.name).or(previous.get(&each.name)).cloned())?)
+    }
+
+    fn checked(&self, given: &Texts, value: impl Fn(&Parameter) -> Option<String>) -> Result<Parameters> {
         if let Some(name) = given.keys().find(|name| self.parameters.iter().all(|known| known.name != **name)) {
             bail!(Misuse(format!("{} has no parameter named {name:?}", self.file_name)));
         }
-        let value = |name| given.get(name).or(previous.get(name));
-        let values = self.parameters.iter().map(|each| (each, value(&each.name).or(each.default.as_ref())));
-        self.bind_values(&values.collect::<Vec<_>>()).map_err(|problem| problem.in_file(&self.file_name))
-    }
-
-    fn bind_values(&self, values: &[(&Parameter, Option<&String>)]) -> Checked<Parameters> {
-        let (mut parameters, mut missing) = (Parameters::default(), Vec::new());
-        for (parameter, value) in values {
-            match value {
-                Some(value) => parameters.set(parameter, value)?,
-                None => missing.push(parameter),
-            }
+        let mut parameters = Parameters::default();
+        for each in &self.parameters {
+            parameters.set(each, value(each)).map_err(|problem| problem.in_file(&self.file_name))?;
         }
-        if let Some(first) = missing.first() {
-            let names: Vec<_> = missing.iter().map(|parameter| parameter.name.as_str()).collect();
-            return refuse(first.line, format!("these parameters need a value: {}", names.join(", ")));
-        }
-        // One resolver, so that one budget covers the whole template.
-        let mut resolver = Resolver::new(&parameters, &NothingKnown);
-        self.resources.iter().try_for_each(|resource| resolver.properties(&resource.properties).map(drop))?;
-        self.outputs.iter().try_for_each(|output| resolver.output(&output.value).map(drop))?;
         Ok(parameters)
     }
 
-    /// A resource's properties: always an object.
+    fn rehearse(&self, parameters: Parameters) -> Result<Parameters> {
+        // One resolver, so that one budget covers the whole template.
+        let mut resolver = Resolver::new(&parameters, &NothingKnown);
+        (self.resources.iter().try_for_each(|resource| resolver.properties(&resource.properties).map(drop)))
+            .and_then(|()| self.outputs.iter().try_for_each(|output| resolver.output(&output.value).map(drop)))
+            .map_err(|problem| problem.in_file(&self.file_name))?;
+        Ok(parameters)
+    }
+
+    /// A resource's properties: always an object. One that uses a parameter without a value is left out.
     pub fn resolve(&self, resource: &Resource, parameters: &Parameters, scope: &dyn Scope) -> Result<Resolved> {
         let resolved = Resolver::new(parameters, scope).properties(&resource.properties);
         resolved.map_err(|problem| problem.in_file(&self.file_name))

@@ -163,6 +163,16 @@ fn a_given_value_beats_the_previous_one_which_beats_the_default() {
 }
 
 #[test]
+fn what_uses_a_parameter_without_a_value_is_left_out_and_is_not_unknown() {
+    let properties = "Bare: !Ref P\nText: !Sub a${P}\nList: [!Ref P, {A: a}]\nUsers: [{Key: !Ref P, Name: n}]";
+    let text = format!("Parameters: {{P: {{Type: String, MinLength: 20}}}}\n{}", with_properties(properties));
+    let template = template(&text).unwrap();
+    let parameters = template.bind_some(&values(&[]), &values(&[])).unwrap();
+    let resolved = template.resolve(&template.resources()[0], &parameters, &NothingKnown).unwrap();
+    assert_eq!((resolved.value, resolved.unknown), (json!({ "Users": [{ "Name": "n" }] }), Vec::new()));
+}
+
+#[test]
 fn resources_follow_what_they_depend_on() {
     let text = "Resources:\n  A:\n    Type: T\n    DependsOn: C\n    DeletionPolicy: RetainExceptOnCreate\n    \
         UpdateReplacePolicy: Retain\n    Metadata: {Any: !If [a, b, c]}\n    Properties: {X: !Sub '${B.Arn}'}\n  \
