@@ -37,10 +37,7 @@ def command(package: str, binary: Path, *options: str | Path) -> list[str]:
 
 def submit(package: str, binary: Path, *options: str | Path, status: int = 0) -> subprocess.CompletedProcess[str]:
     """Runs the command, which must exit with `status`."""
-    argv = command(package, binary, *options)
-    result = subprocess.run(argv, cwd=workspace.ROOT, capture_output=True, text=True, timeout=300, check=False)
-    assert result.returncode == status, result.stderr
-    return result
+    return workspace.run(*command(package, binary, *options)[1:], status=status)
 
 
 def stacks(region: str = "us-east-1") -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`cargo cfn import --aws`, with `cargo cfn serve` as Cloud Control and ministack as CloudFormation."""
 
 import json
-import os
 import re
 import subprocess
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -77,11 +76,8 @@ def served(tmp_path_factory):
 @pytest.fixture
 def run(served, account, tmp_path):
     def run(stack, *options, status=0, cloud_control=served, package=EXAMPLE.name):
-        argv = [workspace.cli(), "import", "-p", package, "--aws", "--stack", stack, "--out", tmp_path, *options]
-        environment = os.environ | {"AWS_ENDPOINT_URL_CLOUDCONTROL": cloud_control}
-        result = subprocess.run(argv, cwd=workspace.ROOT, env=environment, capture_output=True, text=True, check=False)
-        assert result.returncode == status, result.stderr
-        return result
+        words = ["import", "-p", package, "--aws", "--stack", stack, "--out", tmp_path, *options]
+        return workspace.run(*words, status=status, variables={"AWS_ENDPOINT_URL_CLOUDCONTROL": cloud_control})
 
     return run
 
@@ -237,9 +233,8 @@ def test_a_secret_becomes_a_parameter_and_the_stacks_tags_stay_out(run, stub, tm
 
 def test_a_local_stack_never_invents_a_secret(ministack, tmp_path):
     def cfn(*words, status=0):
-        argv = [workspace.cli(), *words, "-p", "secure-parameter", "--endpoint-url", ministack, "--state-dir", tmp_path]
-        result = subprocess.run(argv, cwd=workspace.ROOT, capture_output=True, text=True, check=False)
-        assert result.returncode == status, result.stderr
+        options = ["-p", "secure-parameter", "--endpoint-url", ministack, "--state-dir", tmp_path]
+        result = workspace.run(*words, *options, status=status)
         return result.stdout + result.stderr
 
     ssm, name, template = boto3.client("ssm", endpoint_url=ministack), "/imported/key", tmp_path / "template.yaml"

@@ -19,15 +19,8 @@ def own_account(account, registry):
     registry.account = account
 
 
-def cli(*arguments, answer="", status=0):
-    command = [workspace.cli(), *arguments]
-    ran = subprocess.run(command, cwd=workspace.ROOT, input=answer, capture_output=True, text=True, timeout=300)
-    assert ran.returncode == status, ran.stderr
-    return ran
-
-
 def versions(*arguments, **options):
-    return cli("versions", *arguments, "--type-name", NAME, **options)
+    return workspace.run("versions", *arguments, "--type-name", NAME, **options)
 
 
 def submission(binary, *flags):
@@ -36,7 +29,7 @@ def submission(binary, *flags):
 
 @pytest.fixture
 def submit(packaged):
-    return lambda *flags, binary=packaged.bootstrap, **options: cli(*submission(binary, *flags), **options)
+    return lambda *flags, binary=packaged.bootstrap, **options: workspace.run(*submission(binary, *flags), **options)
 
 
 @pytest.fixture
@@ -148,7 +141,7 @@ def test_the_cap_names_prune_and_lets_an_unchanged_package_through(registry, sub
 
     advice = submit(binary=rebuilt, status=1).stderr.split("`")[-2].split()
     assert advice[:4] == ["cargo", "cfn", "versions", "prune"]
-    cli(*advice[2:], answer="yes\n")
+    workspace.run(*advice[2:], answer="yes\n")
     submit(binary=rebuilt)
     assert kind.live == ids(*range(45, 52))
 
@@ -243,5 +236,5 @@ def test_prune_spares_a_version_that_became_the_default_meanwhile(registry):
     ids=["bad name", "two types", "two types around the command", "bad number"],
 )
 def test_a_wrong_call_reaches_no_registry(registry, arguments):
-    cli("versions", *arguments, status=2)
+    workspace.run("versions", *arguments, status=2)
     assert registry.calls == []

@@ -1,15 +1,14 @@
 """`secure-parameter` against moto."""
 
 import json
-import socket
 import subprocess
-import time
 import uuid
 
 import boto3
 import pytest
 
 import workspace
+from ministack_server import await_port, free_port
 
 EXAMPLE = workspace.Example("secure-parameter")
 PARAMETER = {"Name": "/shop/key", "Value": "first-secret"}
@@ -23,15 +22,10 @@ def test_our_own_suites_pass(flags):
 
 @pytest.fixture
 def moto_url():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with subprocess.Popen(["moto_server", "-H", "127.0.0.1", "-p", str(port)], stderr=subprocess.DEVNULL) as server:
         try:
-            for _ in range(600):
-                with socket.socket() as client:
-                    if client.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
+            await_port(port, server)
             yield f"http://127.0.0.1:{port}"
         finally:
             server.terminate()

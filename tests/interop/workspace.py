@@ -78,6 +78,18 @@ def cli() -> Path:
     return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
+def run(
+    *arguments: str | Path, status: int = 0, answer: str = "", variables: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Runs `cargo cfn` in the checkout with `answer` as its input. It must exit with `status`."""
+    environment = os.environ | (variables or {})
+    ran = subprocess.run(
+        [cli(), *arguments], cwd=ROOT, env=environment, input=answer, capture_output=True, text=True, timeout=300
+    )
+    assert ran.returncode == status, ran.stderr
+    return ran
+
+
 def package(example: Example, folder: Path, binary: str | None) -> Packaged:
     """Runs `cargo cfn package` and unpacks the result in `folder`. A relative `binary` starts at the checkout."""
     registry_zip = folder / "registry.zip"

@@ -52,6 +52,13 @@ pub fn cfn(arguments: &[&str]) -> Command {
     command
 }
 
+/// `cargo cfn` for `package`, with its AWS calls sent to `service` and its state in `dir`.
+pub fn cfn_at(arguments: &[&str], package: &str, service: &stand_ins::Server, dir: &tempfile::TempDir) -> Command {
+    let mut command = cfn(arguments);
+    command.args(["-p", package, "--endpoint-url", service.url(), "--state-dir"]).arg(dir.path().join("state"));
+    command
+}
+
 pub async fn host_with(name: &str, options: HostOptions) -> Host {
     let handler = Handler::describe(&binary(name)).await.unwrap();
     Host::start(handler, StateDir::temporary().unwrap(), options).await.unwrap()

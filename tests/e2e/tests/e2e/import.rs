@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, fs, path::PathBuf, process::Command};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{cli::run, common::cfn, template::template};
+use crate::{cli::run, common::cfn_at, template::template};
 
 struct Bench {
     dir: TempDir,
@@ -25,9 +25,7 @@ impl Bench {
     }
 
     fn cfn(&self, arguments: &[&str]) -> Command {
-        let mut command = cfn(arguments);
-        command.args(["-p", self.package, "--endpoint-url", self.service.url(), "--state-dir"]).arg(self.path("state"));
-        command
+        cfn_at(arguments, self.package, &self.service, &self.dir)
     }
 
     fn import(&self, stack: &str, ids: &[&str]) -> Command {

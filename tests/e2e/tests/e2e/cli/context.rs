@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::run;
 use crate::{
-    common::{binary, cfn, operate, serve},
+    common::{binary, cfn, cfn_at, operate, serve},
     store::dynamodb,
     template::template,
 };
@@ -26,11 +26,7 @@ impl Bench {
     }
 
     fn cfn(&self, arguments: &[&str]) -> Command {
-        let mut command = cfn(arguments);
-        command
-            .args(["-p", self.package, "--endpoint-url", self.service.url(), "--state-dir"])
-            .arg(self.dir.path().join("state"));
-        command
+        cfn_at(arguments, self.package, &self.service, &self.dir)
     }
 
     fn file(&self, name: &str, text: impl ToString) -> String {
