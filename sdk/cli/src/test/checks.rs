@@ -20,7 +20,7 @@ use cfn_resource_testkit::{
 use serde_json::Value;
 
 use super::{Tally, TestArgs};
-use crate::{output, setup::Signals};
+use crate::{output, signals::Signals};
 
 pub async fn run(
     args: &TestArgs,
