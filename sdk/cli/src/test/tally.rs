@@ -91,7 +91,7 @@ impl Tally {
                 entry.verdict = Standing::Failed;
                 entry.message = Some(show(&failure.message));
                 entry.differences = failure.differences.iter().map(|change| Difference::new(host, change)).collect();
-                entry.fix = Some(report.check.fix);
+                entry.fix = Some(report.fix());
                 entry.explanation = Some(strip_str(&text).to_string());
                 self.failures.push(text);
             }

@@ -2,7 +2,7 @@
 
 use std::{error::Error, fmt, time::Duration};
 
-use cfn_resource_schema::{Change, Trait};
+use cfn_resource_schema::{Change, ErrorCode, Trait};
 use serde_json::Value;
 
 use super::Check;
@@ -104,6 +104,15 @@ impl Report {
     ) -> Self {
         let (remarks, leftovers, duration) = Default::default();
         Self { check, inputs, verdict, operations, remarks, leftovers, duration }
+    }
+
+    /// The likely fix, if it failed.
+    pub fn fix(&self) -> &'static str {
+        let mut outcomes = self.operations.iter().flat_map(|operation| &operation.outcome);
+        if outcomes.any(|event| event.failed_with(ErrorCode::InvalidTypeConfiguration)) {
+            return "Name a JSON file as `type-configuration` in [package.metadata.cfn], or pass --type-configuration.";
+        }
+        self.check.fix
     }
 
     /// Such as `inputs_1::create_read`, or the check's bare name if it is over the whole run.

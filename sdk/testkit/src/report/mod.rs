@@ -49,7 +49,7 @@ pub fn explain_as(host: &Host, name: &str, report: &Report) -> String {
             lines.push(format!("{LABEL}calls{LABEL:#}:"));
             lines.extend(steps::trail(host, &report.operations));
         }
-        lines.push(labelled("help", report.check.fix));
+        lines.push(labelled("help", report.fix()));
     } else {
         lines.push(verdict(host, name, &report.verdict));
     }
