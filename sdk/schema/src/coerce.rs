@@ -27,6 +27,15 @@ pub fn drop_nulls(value: &mut Value) {
     }
 }
 
+/// How many lists and objects lie within one another.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(map) => 1 + map.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
 /// Turns every number and boolean into a string, as a stack does.
 pub fn stringify(value: &mut Value) {
     match value {

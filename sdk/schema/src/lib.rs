@@ -34,7 +34,7 @@ mod transform;
 mod type_name;
 mod validate;
 
-pub use coerce::{drop_nulls, stringify};
+pub use coerce::{depth, drop_nulls, stringify};
 pub use compare::{Change, Meaning};
 pub use identifier::Identifier;
 pub use path::{Path, Step};

@@ -83,7 +83,7 @@ impl Stored {
             );
             return Err(Error::new(ErrorCode::ServiceLimitExceeded, message));
         }
-        if depth(&value) > MAX_CONTEXT_DEPTH {
+        if cfn_resource_schema::depth(&value) > MAX_CONTEXT_DEPTH {
             let message = format!("the resource's context is nested more than {MAX_CONTEXT_DEPTH} deep");
             return Err(Error::new(ErrorCode::ServiceLimitExceeded, message));
         }
@@ -99,14 +99,6 @@ impl Stored {
         };
         opened
             .map_err(|error| error.with_code(ErrorCode::InternalFailure).context("cannot read the resource's context"))
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(map) => 1 + map.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns the present state and a JSON Patch into the desired state.
 
-use cfn_resource_schema::{Pointer, Schema, Trait};
+use cfn_resource_schema::{Pointer, Schema, Trait, depth};
 use json_patch::PatchOperation;
 use serde_json::Value;
 
@@ -49,12 +49,4 @@ fn apply(mut state: Value, patch: &[PatchOperation]) -> Result<Value, Refusal> {
         })?;
     }
     Ok(state)
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }
