@@ -34,7 +34,7 @@ pub struct VersionsArgs {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Print the registered versions, oldest first [default]
+    /// Print the registered versions, oldest first. This is the default
     List,
     /// Choose the version that stacks use
     SetDefault {
