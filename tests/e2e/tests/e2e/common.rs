@@ -52,11 +52,28 @@ pub fn cfn(arguments: &[&str]) -> Command {
     command
 }
 
-/// `cargo cfn` for `package`, with its AWS calls sent to `service` and its state in `dir`.
-pub fn cfn_at(arguments: &[&str], package: &str, service: &stand_ins::Server, dir: &tempfile::TempDir) -> Command {
-    let mut command = cfn(arguments);
-    command.args(["-p", package, "--endpoint-url", service.url(), "--state-dir"]).arg(dir.path().join("state"));
-    command
+/// A package, with a service and a folder of its own.
+pub struct Bench {
+    pub dir: tempfile::TempDir,
+    pub service: stand_ins::Server,
+    pub package: &'static str,
+}
+
+impl Bench {
+    pub async fn new(package: &'static str) -> Self {
+        Self { dir: tempfile::TempDir::new().unwrap(), service: stand_ins::Server::start().await, package }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    /// `cargo cfn` for the package, with its AWS calls sent to the service and its state in the folder.
+    pub fn cfn(&self, arguments: &[&str]) -> Command {
+        let mut command = cfn(arguments);
+        command.args(["-p", self.package, "--endpoint-url", self.service.url(), "--state-dir"]).arg(self.path("state"));
+        command
+    }
 }
 
 pub async fn host_with(name: &str, options: HostOptions) -> Host {

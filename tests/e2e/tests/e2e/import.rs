@@ -2,32 +2,13 @@
 
 mod guide;
 
-use std::{collections::BTreeSet, fs, path::PathBuf, process::Command};
+use std::{collections::BTreeSet, fs, process::Command};
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::{cli::run, common::cfn_at, template::template};
-
-struct Bench {
-    dir: TempDir,
-    service: stand_ins::Server,
-    package: &'static str,
-}
+use crate::{cli::run, common::Bench, template::template};
 
 impl Bench {
-    async fn new(package: &'static str) -> Self {
-        Self { dir: TempDir::new().unwrap(), service: stand_ins::Server::start().await, package }
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.dir.path().join(name)
-    }
-
-    fn cfn(&self, arguments: &[&str]) -> Command {
-        cfn_at(arguments, self.package, &self.service, &self.dir)
-    }
-
     fn import(&self, stack: &str, ids: &[&str]) -> Command {
         let mut command = self.cfn(&["import", "--stack", stack]);
         command.arg("--out").arg(self.path("out")).args(ids.iter().flat_map(|id| ["--id", id]));

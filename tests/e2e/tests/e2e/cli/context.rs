@@ -5,33 +5,18 @@ use std::{fs, process::Command};
 use cfn_resource_schema::Action;
 use cfn_resource_testkit::{Fault, Handler, Host, HostOptions, StateDir};
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::run;
 use crate::{
-    common::{binary, cfn, cfn_at, operate, serve},
+    common::{Bench, binary, cfn, operate, serve},
     store::dynamodb,
     template::template,
 };
 
-struct Bench {
-    dir: TempDir,
-    service: stand_ins::Server,
-    package: &'static str,
-}
-
 impl Bench {
-    async fn new(package: &'static str) -> Self {
-        Self { dir: TempDir::new().unwrap(), service: stand_ins::Server::start().await, package }
-    }
-
-    fn cfn(&self, arguments: &[&str]) -> Command {
-        cfn_at(arguments, self.package, &self.service, &self.dir)
-    }
-
     fn file(&self, name: &str, text: impl ToString) -> String {
-        fs::write(self.dir.path().join(name), text.to_string()).unwrap();
-        self.dir.path().join(name).to_str().unwrap().into()
+        fs::write(self.path(name), text.to_string()).unwrap();
+        self.path(name).to_str().unwrap().into()
     }
 
     fn answering(&self, answer: &str, arguments: &[&str]) -> Command {
