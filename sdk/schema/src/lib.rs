@@ -40,7 +40,10 @@ pub use identifier::Identifier;
 pub use path::{Path, Step};
 pub use pointer::Pointer;
 pub use pretty::pretty;
-pub use protocol::{Action, DEFAULT_TABLE, ErrorCode, TABLE_SETTING, partition, url_suffix};
+pub use protocol::{
+    Action, DEFAULT_READ_LAG, DEFAULT_TABLE, ErrorCode, MAY_BE_LEFT, NEVER_RECORDED, NOTHING_MADE, Proofs,
+    TABLE_SETTING, partition, url_suffix,
+};
 pub use schema::{Schema, SchemaError, Trait};
 pub use secrets::Secrets;
 pub use type_name::{check_organization, type_name_parts};

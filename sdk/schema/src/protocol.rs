@@ -168,3 +168,35 @@ pub const TABLE_SETTING: &str = "ContextTable";
 
 /// The context table, unless another is named.
 pub const DEFAULT_TABLE: &str = "cfn-resource-context";
+
+/// How long a read may show the past after a write, unless a type states its service's own bound.
+pub const DEFAULT_READ_LAG: Duration = Duration::from_secs(10);
+
+/// The words by which a failure says that it could not account for a resource.
+pub const MAY_BE_LEFT: &str = "may be left";
+
+/// The words by which a failure says that a resource which exists only as its record has none in this table.
+pub const NEVER_RECORDED: &str = "was never recorded in this context table";
+
+/// How the physical ID of a custom resource begins if its Create made nothing.
+pub const NOTHING_MADE: &str = "nothing-was-created-";
+
+/// The ways that a type has to know a resource for its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proofs {
+    /// The service takes an idempotency token.
+    pub token: bool,
+    /// The creating call puts a mark on the resource.
+    pub mark: bool,
+    /// The type has a context, and so a record of each operation.
+    pub record: bool,
+    /// The author's own search finds what a token made.
+    pub search: bool,
+}
+
+impl Proofs {
+    /// Whether there is any.
+    pub fn any(self) -> bool {
+        self != Self::default()
+    }
+}

@@ -9,7 +9,11 @@ use anyhow::Result;
 use cfn_resource_schema::{Action, Identifier, stringify};
 use serde_json::{Value, json};
 
-use crate::{Host, Operation, ProgressEvent, Request, Status, Step, rules};
+use crate::{
+    Host, Operation, ProgressEvent, Request, Status, Step,
+    custom::{self, Delivery},
+    rules,
+};
 
 /// The waits before each retry of a retriable failure. The last outlasts any lease of a dead invocation.
 const RETRY_SECONDS: [u64; 3] = [5, 15, 70];
@@ -79,6 +83,16 @@ impl<'a> Driver<'a> {
             _ => self.follow_callbacks(&request, &mut steps, steering).await?,
         };
         Ok(Operation { request, steps, outcome })
+    }
+
+    /// As [`Self::steer`], for the handler as the function behind a `Custom::` resource.
+    pub(crate) async fn steer_custom(
+        &self,
+        request: Request,
+        delivery: Delivery,
+        steering: Steering<'_>,
+    ) -> Result<Operation> {
+        custom::run(self.host, self.type_configuration.as_ref(), request, delivery, steering).await
     }
 
     /// As [`Self::run`], for a List whose caller turns the pages.

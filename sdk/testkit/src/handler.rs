@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ffi::OsString, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use cfn_resource_schema::{Meaning, Schema, Trait};
+use cfn_resource_schema::{DEFAULT_READ_LAG, Meaning, Proofs, Schema, Trait};
 use rustix::process::Signal;
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,6 +22,12 @@ pub struct Handler {
     pub identifier: IdentifierKind,
     /// What it keeps in the context store.
     pub context: ContextKind,
+    /// How it knows a resource for its own. `None` if the handler does not say.
+    pub proofs: Option<Proofs>,
+    /// Whether its source says outright that it has no proof.
+    pub admits_no_proof: bool,
+    /// How long it expects a read to show the past after a write.
+    pub read_lag: Duration,
     /// Whether it also answers the events of a `Custom::` resource.
     pub serves_custom_resources: bool,
     /// Why the schema lists each IAM action. Empty if the handler does not say.
@@ -62,10 +68,15 @@ pub enum ContextKind {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Description {
     schema: Value,
     identifier: IdentifierKind,
     context: ContextKind,
+    proofs: Option<Proofs>,
+    #[serde(default)]
+    admits_no_proof: bool,
+    read_lag_ms: Option<u64>,
     #[serde(default)]
     meanings: Vec<Marked>,
     #[serde(default, rename = "customResource")]
@@ -114,6 +125,9 @@ impl Handler {
             schema,
             identifier,
             context,
+            proofs: None,
+            admits_no_proof: false,
+            read_lag: DEFAULT_READ_LAG,
             serves_custom_resources: false,
             permissions: Permissions::default(),
         }
@@ -136,11 +150,35 @@ impl Handler {
             .await
             .with_context(|| format!("{call} did not end"))??;
         ensure!(status.success(), "{call} failed ({status}): {}", stderr.take()?.trim());
-        let Description { schema, identifier, context, meanings, serves_custom_resources, permissions } =
-            serde_json::from_str(&stdout.take()?)
-                .with_context(|| format!("{call} printed no description; is it built with cfn-resource?"))?;
-        let schema = with_meanings(schema, meanings).with_context(|| format!("{call} printed an unusable schema"))?;
-        Ok(Self { command: vec![binary.into()], schema, identifier, context, serves_custom_resources, permissions })
+        let it: Description = serde_json::from_str(&stdout.take()?)
+            .with_context(|| format!("{call} printed no description; is it built with cfn-resource?"))?;
+        Ok(Self {
+            command: vec![binary.into()],
+            schema: with_meanings(it.schema, it.meanings)
+                .with_context(|| format!("{call} printed an unusable schema"))?,
+            identifier: it.identifier,
+            context: it.context,
+            proofs: it.proofs,
+            admits_no_proof: it.admits_no_proof,
+            read_lag: it.read_lag_ms.map_or(DEFAULT_READ_LAG, Duration::from_millis),
+            serves_custom_resources: it.serves_custom_resources,
+            permissions: it.permissions,
+        })
+    }
+
+    /// Fails for a type that cannot know a resource for its own, unless its source admits that.
+    pub fn require_proof(&self) -> Result<()> {
+        ensure!(
+            self.admits_no_proof || self.proofs.is_none_or(Proofs::any),
+            "{} has no proof that a resource is its own, so an interrupted Create can leave one behind. Add one:\n\
+             - `#[cfn(tags)]` on its tags, or `#[cfn(mark)]` on a text property, to carry a mark\n\
+             - `const CREATE_IS_IDEMPOTENT: bool = true`, if `create` passes `cx.token()` to the service\n\
+             - `type Context = KnownNames`, to keep a record in DynamoDB\n\
+             - a `find_created` handler, which finds what `cx.token()` made\n\
+             If the service allows none of these, say so with `const HAS_NO_PROOF: bool = true`",
+            self.schema.type_name()
+        );
+        Ok(())
     }
 }
 

@@ -14,6 +14,7 @@ mod cargo_test;
 mod contexts;
 pub mod contract;
 pub mod crash;
+mod custom;
 mod driver;
 mod handler;
 mod host;

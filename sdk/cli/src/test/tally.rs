@@ -1,6 +1,6 @@
 //! Collects the results of a run, and gives them out as text, JSON and JUnit XML.
 
-use std::{fs::File, io::Write, path::PathBuf, process::ExitCode};
+use std::{fmt, fs::File, io::Write, path::PathBuf, process::ExitCode};
 
 use anstream::adapter::strip_str;
 use anyhow::{Context, Result};
@@ -37,14 +37,32 @@ pub struct Entry {
     pub remarks: Vec<String>,
 }
 
-/// Prints each verdict as it comes, and the failures in full at the end.
+/// A failure in full, and the later cases of a sweep that failed for the same cause.
+struct Explained {
+    text: String,
+    cause: Option<(&'static str, &'static str)>,
+    alike: Vec<String>,
+}
+
+impl fmt::Display for Explained {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        match &self.alike[..] {
+            [] => Ok(()),
+            [only] => write!(f, "\n{}", labelled("also", only)),
+            [first, rest @ ..] => write!(f, "\n{}", labelled("also", &format!("{first} and {} more", rest.len()))),
+        }
+    }
+}
+
+/// Prints each verdict as it comes, and at the end one failure in full for each cause.
 pub struct Tally {
     type_name: String,
     is_json: bool,
     is_real: bool,
     junit: Option<(PathBuf, File)>,
     entries: Vec<Entry>,
-    failures: Vec<String>,
+    failures: Vec<Explained>,
     leftovers: Vec<String>,
 }
 
@@ -93,7 +111,12 @@ impl Tally {
                 entry.differences = failure.differences.iter().map(|change| Difference::new(host, change)).collect();
                 entry.fix = Some(report.fix());
                 entry.explanation = Some(strip_str(&text).to_string());
-                self.failures.push(text);
+                // Each contract check has a rule of its own, whereas many cases of a sweep break the same one.
+                let cause = replay.map(|_| (report.check.rule, report.fix()));
+                match self.failures.iter_mut().find(|earlier| cause.is_some() && earlier.cause == cause) {
+                    Some(earlier) => earlier.alike.push(name.into()),
+                    None => self.failures.push(Explained { text, cause, alike: Vec::new() }),
+                }
             }
         }
         // A run must go on to clean up. If the output is broken, `conclude` says so.

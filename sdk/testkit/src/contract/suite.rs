@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use cfn_resource_schema::{Action, ErrorCode, Schema};
+use cfn_resource_schema::{Action, Schema};
 
 use super::{
     CHECKS, Check, Failure, Inputs, Method, Report, Scenario, Trial, Verdict, lifecycle,
@@ -135,7 +135,7 @@ pub(super) async fn spare_strangers(trial: &mut Trial<'_>) -> Result<()> {
         if read.status == Status::Success {
             bail!("{key} exists already, and this check did not make it; delete it, or choose another name");
         }
-        let is_safe = read.failed_with(ErrorCode::NotFound) || !trial.host().is_in_account();
+        let is_safe = trial.is_absent(&read) || !trial.host().is_in_account();
         ensure!(is_safe, "cannot tell whether {key} exists already: READ gave {read}");
     }
     Ok(())

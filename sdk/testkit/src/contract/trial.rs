@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use cfn_resource_schema::{Action, Change, ErrorCode, Identifier, Schema};
+use cfn_resource_schema::{Action, Change, ErrorCode, Identifier, NEVER_RECORDED, Schema};
 use serde_json::Value;
 
 use super::{Failure, Inputs};
@@ -99,8 +99,17 @@ impl<'a> Trial<'a> {
     pub(crate) async fn fail(&mut self, request: Request, code: ErrorCode) -> Result<ProgressEvent> {
         let action = request.action.as_str();
         let event = self.attempt(request).await?;
-        ensure!(event.failed_with(code), "{action} must fail with {}, but gave {event}", code.as_str());
+        let is_expected = event.failed_with(code) || code == ErrorCode::NotFound && self.is_absent(&event);
+        ensure!(is_expected, "{action} must fail with {}, but gave {event}", code.as_str());
         Ok(event)
+    }
+
+    /// Whether an answer says that the resource does not exist, as far as its type can tell.
+    ///
+    /// A resource that exists only as its record, under a chosen identifier, may be on record in another table.
+    pub(crate) fn is_absent(&self, event: &ProgressEvent) -> bool {
+        event.failed_with(ErrorCode::NotFound)
+            || event.json["message"].as_str().is_some_and(|it| it.contains(NEVER_RECORDED))
     }
 
     /// Runs an operation that must succeed, and returns its model.
@@ -113,7 +122,7 @@ impl<'a> Trial<'a> {
         self.create_by(self.create_request()).await
     }
 
-    pub(super) async fn create_by(&mut self, request: Request) -> Result<(Identifier, Value)> {
+    pub(crate) async fn create_by(&mut self, request: Request) -> Result<(Identifier, Value)> {
         let model = self.model_from(request).await?;
         Ok((self.schema.identify(&model).context("CREATE gave no primary identifier")?, model))
     }

@@ -4,27 +4,57 @@ use std::fmt;
 
 use crate::{Call, Fault};
 
-/// The operation that a fault interrupts.
+/// The operation that is disturbed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Scenario {
     Create,
     /// A Create of a name that another resource has.
     CreateTaken,
+    /// The Delete that undoes a Create which the stack gave up on.
+    CreateRollback,
     Update,
+    /// The Update that undoes one which the stack gave up on.
+    UpdateRollback,
     Delete,
 }
 
 impl Scenario {
-    pub(super) const ALL: [Self; 4] = [Self::Create, Self::CreateTaken, Self::Update, Self::Delete];
+    pub(super) const ALL: [Self; 6] =
+        [Self::Create, Self::CreateTaken, Self::CreateRollback, Self::Update, Self::UpdateRollback, Self::Delete];
+
+    pub(super) fn is_rollback(self) -> bool {
+        matches!(self, Self::CreateRollback | Self::UpdateRollback)
+    }
+
+    pub(super) fn needs_update(self) -> bool {
+        matches!(self, Self::Update | Self::UpdateRollback)
+    }
 
     fn name(self) -> &'static str {
         match self {
             Self::Create => "create",
             Self::CreateTaken => "create_taken",
+            Self::CreateRollback => "create_rollback",
             Self::Update => "update",
+            Self::UpdateRollback => "update_rollback",
             Self::Delete => "delete",
         }
     }
+}
+
+/// How the service and the stack behave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum World {
+    /// Reads show every write at once.
+    Tidy,
+    /// Reads show the past for a while after a write.
+    Lagging,
+    /// Reads lag, and the type runs as a custom resource.
+    Custom,
+}
+
+impl World {
+    pub(super) const ALL: [Self; 3] = [Self::Tidy, Self::Lagging, Self::Custom];
 }
 
 /// What CloudFormation does after the invocation that met the fault.
@@ -45,6 +75,12 @@ pub(super) struct Point {
     occurrence: usize,
 }
 
+impl Point {
+    pub(super) fn is_in_store(&self) -> bool {
+        self.operation.starts_with("store.")
+    }
+}
+
 /// Gives each call of an operation its point.
 #[derive(Default)]
 pub(super) struct Points(Vec<Point>);
@@ -61,11 +97,73 @@ impl Points {
     }
 }
 
+/// A kind of [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mishap {
+    KillBefore,
+    KillAfter,
+    LoseResponse,
+    Throttle,
+    Error500,
+}
+
+impl Mishap {
+    pub(super) const ALL: [Self; 5] =
+        [Self::KillBefore, Self::KillAfter, Self::LoseResponse, Self::Throttle, Self::Error500];
+
+    pub(super) fn at(self, call: &Call) -> Fault {
+        let reject = |status, code: &str| Fault::Reject { status, code: code.into() };
+        match self {
+            Self::KillBefore => Fault::KillBefore,
+            Self::KillAfter => Fault::KillAfter,
+            Self::LoseResponse => Fault::LoseResponse,
+            Self::Throttle => reject(if call.service == Call::NOT_AWS { 429 } else { 400 }, "ThrottlingException"),
+            Self::Error500 => reject(500, "InternalFailure"),
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::KillBefore => "kill_before",
+            Self::KillAfter => "kill_after",
+            Self::LoseResponse => "lose_response",
+            Self::Throttle => "throttle",
+            Self::Error500 => "error_500",
+        }
+    }
+}
+
+/// Who acts between two calls of the operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Intruder {
+    /// Takes the name, from no stack and with no record in our table.
+    Stranger,
+    /// Another stack, which wants the same name.
+    Rival,
+    /// The operation's own stack, which stops waiting for a custom resource's Create and sends a Delete.
+    Cancellation,
+}
+
 #[derive(Clone, Debug)]
-pub(super) struct Strike {
-    pub(super) point: Point,
-    pub(super) fault: Fault,
-    fault_name: &'static str,
+pub(super) enum Disturbance {
+    /// A rehearsal. It finds the points, and shows that the scenario works undisturbed.
+    None,
+    /// `second` strikes that many calls after the first fault, be that in a retry or in the rollback.
+    Fault {
+        point: Point,
+        mishap: Mishap,
+        second: Option<(usize, Mishap)>,
+    },
+    Intrusion {
+        point: Point,
+        intruder: Intruder,
+    },
+    /// The stack gives up after this many answers.
+    Cancel {
+        answers: usize,
+    },
+    /// A custom resource's answer does not arrive, and Lambda delivers the event again.
+    LoseAnswer,
 }
 
 #[derive(Clone, Debug)]
@@ -73,47 +171,56 @@ pub(super) struct Case {
     /// The number of its inputs.
     pub(super) set: u32,
     pub(super) scenario: Scenario,
-    /// A rehearsal has none. It finds the points, and shows that the scenario works undisturbed.
-    pub(super) strike: Option<Strike>,
+    pub(super) world: World,
+    pub(super) disturbance: Disturbance,
     pub(super) sequel: Sequel,
 }
 
 impl Case {
-    /// This case with each fault at `point`, and each sequel.
-    pub(super) fn variations(&self, point: &Point) -> Vec<Self> {
-        let reject = |status, code: &str| Fault::Reject { status, code: code.into() };
-        let is_aws = point.operation.split('.').next() != Some(Call::NOT_AWS);
-        let faults = [
-            ("kill_before", Fault::KillBefore),
-            ("kill_after", Fault::KillAfter),
-            ("lose_response", Fault::LoseResponse),
-            ("throttle", reject(if is_aws { 400 } else { 429 }, "ThrottlingException")),
-            ("error_500", reject(500, "InternalFailure")),
-        ];
-        let strikes = faults.map(|(fault_name, fault)| Strike { point: point.clone(), fault, fault_name });
-        let with = |strike: &Strike| Sequel::ALL.map(|sequel| Self { strike: Some(strike.clone()), sequel, ..*self });
-        strikes.iter().flat_map(with).collect()
+    pub(super) fn is_rehearsal(&self) -> bool {
+        matches!(self.disturbance, Disturbance::None)
     }
 
-    /// The start of the names of this scenario's cases.
+    pub(super) fn intruder(&self) -> Option<Intruder> {
+        if let Disturbance::Intrusion { intruder, .. } = self.disturbance { Some(intruder) } else { None }
+    }
+
+    /// The start of the names of this scenario's cases in this world.
     pub(super) fn group(&self) -> String {
-        format!("inputs_{}::{}", self.set, self.scenario.name())
+        let world = match self.world {
+            World::Tidy => "",
+            World::Lagging => "_lagging",
+            World::Custom => "_custom",
+        };
+        format!("inputs_{}::{}{world}", self.set, self.scenario.name())
+    }
+}
+
+impl fmt::Display for Point {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.operation, self.occurrence)
     }
 }
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sequel = match self.sequel {
+            Sequel::Redeliver => "redeliver",
+            Sequel::GiveUp => "give_up",
+        };
         write!(f, "{}::", self.group())?;
-        match &self.strike {
-            Some(Strike { point, fault_name, .. }) => {
-                write!(f, "{}.{}::{fault_name}", point.operation, point.occurrence)?;
+        match &self.disturbance {
+            Disturbance::None => write!(f, "no_fault::{sequel}"),
+            Disturbance::Fault { point, mishap, second: None } => write!(f, "{point}::{}::{sequel}", mishap.name()),
+            Disturbance::Fault { point, mishap, second: Some((calls, second)) } => {
+                write!(f, "{point}::{}.then.{calls}.{}::{sequel}", mishap.name(), second.name())
             }
-            None => f.write_str("no_fault")?,
+            Disturbance::Intrusion { point, intruder: Intruder::Stranger } => write!(f, "{point}::stranger"),
+            Disturbance::Intrusion { point, intruder: Intruder::Rival } => write!(f, "{point}::rival"),
+            Disturbance::Intrusion { point, intruder: Intruder::Cancellation } => write!(f, "{point}::cancel"),
+            Disturbance::Cancel { answers } => write!(f, "answer.{answers}::cancel"),
+            Disturbance::LoseAnswer => f.write_str("answer.1::lose"),
         }
-        f.write_str(match self.sequel {
-            Sequel::Redeliver => "::redeliver",
-            Sequel::GiveUp => "::give_up",
-        })
     }
 }
 

@@ -1,12 +1,16 @@
-//! The crash sweep: every fault at every AWS call of every operation that changes something.
+//! The crash sweep: every fault at every call of every operation that changes something, with reads that lag,
+//! with others who want the same name, and as a custom resource.
 //!
-//! Each scenario is first rehearsed without a fault, which shows the calls that it makes. Each case then injects one
-//! fault, goes on as CloudFormation would, and checks through Read and List what is left.
+//! Each scenario is first rehearsed undisturbed, which shows the calls that it makes. Each case then disturbs it in
+//! one way, goes on as CloudFormation would, and checks through Read and List what is left.
 
 mod case;
+mod cause;
+mod intrusion;
 mod pilot;
 mod scenarios;
 mod stage;
+mod variations;
 
 use std::{cell::RefCell, collections::VecDeque};
 
@@ -16,23 +20,19 @@ use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use self::{
-    case::{Case, Scenario, Sequel, is_under},
+    case::{Case, Disturbance, Scenario, Sequel, World, is_under},
+    cause::{SWEEP, diagnose},
     stage::{Findings, Stage},
+    variations::variations,
 };
 use crate::{
     ContextKind, Driver, Handler, Host, Misuse,
-    contract::{Check, Inputs, Report, Verdict},
+    contract::{Inputs, Report, Verdict},
+    key_of,
 };
 
 /// How many cases make it worth starting another host.
 const CASES_PER_HOST: usize = 10;
-
-/// What the report of every case refers to.
-const SWEEP: &Check = &Check::outside_suite(
-    "crash",
-    "A fault at any AWS call loses, doubles and damages no resource",
-    "Make the step that was struck safe to repeat, and call `cx.created` as soon as something exists.",
-);
 
 /// What to sweep.
 pub struct Sweep<'a> {
@@ -64,8 +64,8 @@ struct Played {
 impl<'a> Sweep<'a> {
     /// Runs the cases on `host` and on others from `start`, and gives `tell` each one's name and report as it ends.
     ///
-    /// A case whose fault never struck is skipped. A rehearsal is told of only if it fails, and ends the sweep,
-    /// or if the handler makes no AWS call, which leaves no other case.
+    /// A case whose fault never struck is skipped. A rehearsal that fails has no further cases, and a Create
+    /// that fails undisturbed ends the sweep.
     pub async fn run(
         &self,
         host: Host,
@@ -73,10 +73,6 @@ impl<'a> Sweep<'a> {
         tell: impl Fn(&Host, &str, &Report) -> Result<()>,
     ) -> Result<()> {
         let Some(jobs) = self.rehearse(&host, &tell).await? else { return Ok(()) };
-        if let Some(only) = self.only {
-            let advice = "a case is named like inputs_1::create::store.PutItem.1::kill_after::redeliver";
-            ensure!(!jobs.is_empty(), Misuse(format!("there is no case `{only}`; {advice}")));
-        }
         let spares = (0..self.spare_hosts.min(jobs.len() / CASES_PER_HOST)).map(|_| None);
         let queue = RefCell::new(jobs);
         let next = || queue.borrow_mut().pop_front();
@@ -106,67 +102,93 @@ impl<'a> Sweep<'a> {
         try_join_all([Some(host)].into_iter().chain(spares).map(&work)).await.map(drop)
     }
 
-    /// The cases to run, unless a scenario fails even without a fault.
+    /// The cases to run, unless a scenario fails in a way that leaves no sense in going on.
     async fn rehearse(
         &self,
         host: &Host,
         tell: &impl Fn(&Host, &str, &Report) -> Result<()>,
     ) -> Result<Option<VecDeque<Job<'a>>>> {
-        let (mut jobs, mut undisturbed) = (VecDeque::new(), Vec::new());
-        for (inputs, scenario) in self.sets.iter().flat_map(|inputs| Scenario::ALL.map(|it| (inputs, it))) {
-            let case = Case { set: inputs.number, scenario, strike: None, sequel: Sequel::Redeliver };
-            let group = case.group();
-            let is_wanted = self.only.is_none_or(|only| is_under(only, &group) || is_under(&group, only));
-            if !is_wanted || (scenario == Scenario::Update && !host.schema().has_handler(Action::Update)) {
-                continue;
-            }
-            let mut job = Job { case, inputs, findings: Findings::default() };
+        let is_wanted = |name: &str| self.only.is_none_or(|only| is_under(name, only));
+        let (mut jobs, mut has_told) = (VecDeque::new(), false);
+        'scenarios: for mut job in self.rehearsals() {
             for sequel in Sequel::ALL {
                 job.case.sequel = sequel;
-                let Played { report, findings, .. } = self.play(host, &job).await;
-                let name = job.case.to_string();
-                if report.verdict != Verdict::Passed || self.only == Some(&name) {
-                    return tell(host, &name, &report).map(|()| None);
+                let Played { mut report, findings, is_clean } = self.play(host, &job).await;
+                let (name, has_passed) = (job.case.to_string(), report.verdict == Verdict::Passed);
+                if findings.points.is_empty() && job.case.scenario == Scenario::Create {
+                    let remark = "no fault was injected: the handler makes no AWS call, and none to `cx.origin`";
+                    report.remarks.push(remark.into());
                 }
-                job.findings = findings;
-                undisturbed.push((name, report));
+                if !has_passed || is_wanted(&name) {
+                    tell(host, &name, &report)?;
+                    has_told = true;
+                }
+                match has_passed {
+                    true => job.findings = findings,
+                    false if is_clean && (job.case.scenario, job.case.world) != (Scenario::Create, World::Tidy) => {
+                        continue 'scenarios;
+                    }
+                    false => return Ok(None),
+                }
             }
-            let cases = job.findings.points.iter().flat_map(|point| job.case.variations(point));
-            let wanted = cases.filter(|case| self.only.is_none_or(|only| is_under(&case.to_string(), only)));
-            jobs.extend(wanted.map(|case| Job { case, inputs, findings: job.findings.clone() }));
+            let cases = variations(&job.case, &job.findings, self.handler, self.wants_a_name(&job));
+            let wanted = cases.into_iter().filter(|case| is_wanted(&case.to_string()));
+            jobs.extend(wanted.map(|case| Job { case, inputs: job.inputs, findings: job.findings.clone() }));
         }
-        if jobs.is_empty() && self.only.is_none() {
-            for (name, mut report) in undisturbed {
-                report
-                    .remarks
-                    .push("no fault was injected: the handler makes no AWS call, and none to `cx.origin`".into());
-                tell(host, &name, &report)?;
-            }
+        if let Some(only) = self.only {
+            let advice = "a case is named like inputs_1::create::store.PutItem.1::kill_after::redeliver";
+            ensure!(has_told || !jobs.is_empty(), Misuse(format!("there is no case `{only}`; {advice}")));
         }
         Ok(Some(jobs))
     }
 
+    /// Each scenario that the type has, in each world, with each set of inputs.
+    fn rehearsals(&self) -> Vec<Job<'a>> {
+        let mut jobs = Vec::new();
+        for inputs in self.sets {
+            for (world, scenario) in World::ALL.into_iter().flat_map(|world| Scenario::ALL.map(|it| (world, it))) {
+                let (disturbance, sequel) = (Disturbance::None, Sequel::Redeliver);
+                let case = Case { set: inputs.number, scenario, world, disturbance, sequel };
+                let group = case.group();
+                if self.only.is_none_or(|only| is_under(only, &group) || is_under(&group, only))
+                    && (!scenario.needs_update() || self.handler.schema.has_handler(Action::Update))
+                    && (world != World::Custom || self.handler.serves_custom_resources)
+                {
+                    jobs.push(Job { case, inputs, findings: Findings::default() });
+                }
+            }
+        }
+        jobs
+    }
+
+    /// Whether the scenario's operation gives its resource a name that it did not have.
+    fn wants_a_name(&self, job: &Job) -> bool {
+        let [first, second] = [&job.inputs.create, &job.inputs.update].map(|it| key_of(&self.handler.schema, it));
+        if job.case.scenario.needs_update() { first != second } else { first.is_some() }
+    }
+
     async fn play(&self, host: &Host, job: &Job<'_>) -> Played {
         let (driver, outsider) = (self.driver(host), self.driver(host));
-        let mut stage = Stage::new(job, self.handler, &driver);
-        let (verdict, is_clean) = match stage.play(&outsider).await {
-            Ok(()) if stage.pilot.has_struck || job.case.strike.is_none() => (Verdict::Passed, true),
-            Ok(()) => (Verdict::Skipped("the fault never struck, as the call was not made this time".into()), true),
+        let mut stage = Stage::new(job, self.handler, &driver, &outsider);
+        let played = stage.play().await;
+        let operations = stage.trial.take_operations();
+        let (check, verdict, is_clean) = match played {
+            Ok(()) if stage.pilot.has_struck || job.case.is_rehearsal() => (SWEEP, Verdict::Passed, true),
+            Ok(()) => {
+                (SWEEP, Verdict::Skipped("the fault never struck, as the call was not made this time".into()), true)
+            }
             Err(error) => {
                 let mut problem = format!("{error:#}");
-                let evidence = stage.trial.take_operations();
                 let cleaned = stage.clean_up().await;
                 if let Err(error) = &cleaned {
                     problem += &format!("\ncould not clean up: {error:#}");
                 }
-                let verdict = Verdict::Failed(host.redact(&problem).into());
-                let report = Report::new(SWEEP, Some(job.case.set), verdict, evidence);
                 // What a record has lost track of, List cannot show.
                 let is_clean = cleaned.is_ok() && self.handler.context != ContextKind::Truth;
-                return Played { report, findings: stage.findings, is_clean };
+                (diagnose(&error, &job.case, self.handler), Verdict::Failed(host.redact(&problem).into()), is_clean)
             }
         };
-        let report = Report::new(SWEEP, Some(job.case.set), verdict, stage.trial.take_operations());
+        let report = Report { remarks: stage.remarks, ..Report::new(check, Some(job.case.set), verdict, operations) };
         Played { report, findings: stage.findings, is_clean }
     }
 

@@ -1,6 +1,11 @@
 //! The simulated clock: real time plus every wait that was skipped.
 
-use std::{fs, path::PathBuf, sync::Mutex, time::Duration};
+use std::{
+    fs,
+    path::PathBuf,
+    sync::Mutex,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use anyhow::{Context, Result};
 
@@ -26,6 +31,11 @@ impl Clock {
 
     pub(super) fn offset_ms(&self) -> u64 {
         *lock(&self.offset_ms)
+    }
+
+    /// The time since the epoch.
+    pub(super) fn now(&self) -> Duration {
+        UNIX_EPOCH.elapsed().unwrap_or_default() + Duration::from_millis(self.offset_ms())
     }
 
     pub(super) fn advance(&self, wait: Duration) -> Result<()> {

@@ -24,7 +24,7 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{ACCOUNT_ID, PAYLOAD_LIMIT};
+use super::{ACCOUNT_ID, PAYLOAD_LIMIT, gateway::Entrance};
 use crate::{
     http::Server,
     process::{Capture, Process, command_without_aws, remove_variables},
@@ -86,13 +86,22 @@ pub(super) struct Function {
 
 impl Function {
     /// Starts a process whose AWS clients all lead to `gateway` or, without one, where the user's own would.
-    pub(super) fn start(argv: &[OsString], region: &str, gateway: Option<String>, files: PathBuf) -> Result<Self> {
+    ///
+    /// `configuration` is the type configuration of a custom resource's function.
+    pub(super) fn start(
+        argv: &[OsString],
+        region: &str,
+        gateway: Option<&Entrance>,
+        configuration: Option<&str>,
+        files: PathBuf,
+    ) -> Result<Self> {
         let (sender, messages) = mpsc::unbounded_channel();
         let server = Server::route(0, runtime_api(sender))?;
         let mut command = command_without_aws(argv)?;
         if let Some(gateway) = gateway {
             remove_variables(&mut command, |name| name.ends_with("_PROXY"));
-            command.env("AWS_ENDPOINT_URL", &gateway).env("CFN_GATEWAY_URL", gateway);
+            command.env("AWS_ENDPOINT_URL", gateway.url()).env("CFN_GATEWAY_URL", gateway.url());
+            command.env("CFN_WAIT_URL", gateway.wait_url());
         } else {
             command
                 .envs(std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AWS_ENDPOINT_URL")));
@@ -106,7 +115,7 @@ impl Function {
             ("AWS_DEFAULT_REGION", region),
             ("CFN_LOCAL", "1"),
         ]);
-        command.env("CFN_STATE_DIR", files);
+        command.env("CFN_STATE_DIR", files).envs(configuration.map(|json| ("CFN_TYPE_CONFIGURATION", json)));
         let output = Capture::all_of(&mut command)?;
         let process = Process::spawn(&mut command, Signal::KILL)?;
         let arn = format!("arn:aws:lambda:{region}:{ACCOUNT_ID}:function:{FUNCTION_NAME}");

@@ -3,6 +3,7 @@
 use std::{
     fmt, future, io, mem,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -12,16 +13,25 @@ use axum::{
     extract::{DefaultBodyLimit, State},
     http::{StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
+    routing::post,
 };
 use futures_util::stream;
 use serde_json::json;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
-use super::{Call, clock::Clock, lock};
+use super::{
+    Call,
+    clock::Clock,
+    lag::{Answer, Lag, Question},
+    lock,
+};
 use crate::http::Server;
 
 /// Lets a stand-in service share the simulated clock.
 const CLOCK_HEADER: &str = "x-cfn-clock-offset-ms";
+
+/// Where a handler posts the milliseconds of a wait inside an invocation, to have it skipped.
+const WAIT_PATH: &str = "/.cfn/wait";
 
 /// What can go wrong with one AWS call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,18 +64,51 @@ impl fmt::Display for Fault {
 
 pub(super) type FaultHook = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
 
+/// A place at which an operation can be held up.
+pub(crate) enum Moment<'a> {
+    /// Before this call.
+    Call(&'a Call),
+    /// Before a wait, be it inside an invocation or between two.
+    Wait,
+}
+
+/// A receiver holds the operation until its sender is dropped.
+pub(super) type HoldHook = Box<dyn FnMut(Moment) -> Option<oneshot::Receiver<()>> + Send>;
+
 pub(super) struct Gateway {
     client: reqwest::Client,
     store_url: String,
     service_url: Option<String>,
     pub(super) clock: Arc<Clock>,
     pub(super) fault_hook: Mutex<FaultHook>,
+    pub(super) hold_hook: Mutex<HoldHook>,
+    pub(super) lag: Mutex<Lag>,
 }
 
 impl Gateway {
     pub(super) fn new(store_url: String, service_url: Option<String>, clock: Arc<Clock>) -> Result<Self> {
         let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
-        Ok(Self { client, store_url, service_url, clock, fault_hook: Mutex::new(Box::new(|_| None)) })
+        Ok(Self {
+            client,
+            store_url,
+            service_url,
+            clock,
+            fault_hook: Mutex::new(Box::new(|_| None)),
+            hold_hook: Mutex::new(Box::new(|_| None)),
+            lag: Mutex::default(),
+        })
+    }
+
+    pub(super) async fn skip(&self, wait: Duration) -> Result<()> {
+        self.pass(Moment::Wait).await;
+        self.clock.advance(wait)
+    }
+
+    async fn pass(&self, moment: Moment<'_>) {
+        let hold = lock(&self.hold_hook)(moment);
+        if let Some(hold) = hold {
+            let _released = hold.await;
+        }
     }
 
     async fn forward(&self, call: &Call, request: &Parts, body: Bytes) -> Response {
@@ -73,8 +116,8 @@ impl Gateway {
         let upstream = if call.is_context_store { Some(&self.store_url) } else { self.service_url.as_ref() };
         // Both refusals are client errors, since retrying would not help.
         let message = match upstream {
-            Some(url) => match self.send(url, request, body).await {
-                Ok(response) => return response,
+            Some(url) => match self.ask(url, call, request, body).await {
+                Ok((status, headers, body)) => return (status, headers, Body::from(body)).into_response(),
                 Err(error) => format!("{name} got no answer from {url}: {}", error.root_cause()),
             },
             None => format!(
@@ -85,7 +128,21 @@ impl Gateway {
         aws_error(request, StatusCode::BAD_REQUEST, "NoLocalEndpoint", &message)
     }
 
-    async fn send(&self, url: &str, request: &Parts, body: Bytes) -> Result<Response> {
+    /// The context store's reads are consistent, and only the service's lag.
+    async fn ask(&self, url: &str, call: &Call, request: &Parts, body: Bytes) -> Result<Answer> {
+        if call.is_context_store {
+            return self.send(url, request, body).await;
+        }
+        let (question, now) = (Question::of(call, request, &body), self.clock.now());
+        if let Some(answer) = lock(&self.lag).stale_answer(&question, now) {
+            return Ok(answer);
+        }
+        let answer = self.send(url, request, body).await?;
+        lock(&self.lag).note(question, &answer, now);
+        Ok(answer)
+    }
+
+    async fn send(&self, url: &str, request: &Parts, body: Bytes) -> Result<Answer> {
         let mut headers = request.headers.clone();
         for per_connection in [header::HOST, header::CONNECTION, header::TRANSFER_ENCODING, header::EXPECT] {
             headers.remove(per_connection);
@@ -96,7 +153,7 @@ impl Gateway {
         let (status, mut headers) = (response.status(), response.headers().clone());
         headers.remove(header::CONNECTION);
         headers.remove(header::TRANSFER_ENCODING);
-        Ok((status, headers, Body::from(response.bytes().await?)).into_response())
+        Ok((status, headers, response.bytes().await?))
     }
 }
 
@@ -115,12 +172,17 @@ struct Traffic {
 impl Entrance {
     pub(super) fn open(gateway: Arc<Gateway>) -> Result<Self> {
         let traffic = Arc::new(Traffic { gateway, calls: Mutex::default(), kill: Notify::new() });
-        let router = Router::new().fallback(relay).layer(DefaultBodyLimit::disable()).with_state(traffic.clone());
+        let router = Router::new().route(WAIT_PATH, post(skip_wait)).fallback(relay);
+        let router = router.layer(DefaultBodyLimit::disable()).with_state(traffic.clone());
         Ok(Self { server: Server::route(0, router)?, traffic })
     }
 
     pub(super) fn url(&self) -> String {
         self.server.url()
+    }
+
+    pub(super) fn wait_url(&self) -> String {
+        self.url() + WAIT_PATH
     }
 
     /// The calls since the last time this was asked, in the order in which they ended.
@@ -134,9 +196,15 @@ impl Entrance {
     }
 }
 
+async fn skip_wait(State(traffic): State<Arc<Traffic>>, milliseconds: String) -> Result<(), StatusCode> {
+    let wait = Duration::from_millis(milliseconds.parse().map_err(|_| StatusCode::BAD_REQUEST)?);
+    traffic.gateway.skip(wait).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+}
+
 async fn relay(State(traffic): State<Arc<Traffic>>, request: Parts, body: Bytes) -> Response {
     let gateway = &traffic.gateway;
     let mut call = Call::of(&request, &body);
+    gateway.pass(Moment::Call(&call)).await;
     let fault = lock(&gateway.fault_hook)(&call);
     let response = match &fault {
         None => Some(gateway.forward(&call, &request, body).await),

@@ -5,6 +5,7 @@ mod call;
 mod clock;
 mod function;
 mod gateway;
+mod lag;
 mod service;
 mod site;
 mod state;
@@ -18,23 +19,28 @@ use std::{
 use anyhow::Result;
 use axum::body::Bytes;
 use cfn_resource_schema::{Action, Schema, Secrets};
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
 
-pub(crate) use self::site::Site;
 pub use self::{
     account::Account, call::Call, function::InvocationError, gateway::Fault, service::Endpoint, state::StateDir,
 };
 use self::{
     function::Function,
     gateway::{Entrance, Gateway},
+    lag::Lag,
     service::Service,
 };
+pub(crate) use self::{gateway::Moment, site::Site};
 use crate::{ContextKind, Handler};
 
 pub(crate) const ACCOUNT_ID: &str = "123456789012";
 
 /// Lambda's limit on an event and on a result, in bytes.
 pub(crate) const PAYLOAD_LIMIT: usize = 6 * 1024 * 1024;
+
+/// The timeout of the function that `submit` deploys for a custom resource.
+const CUSTOM_RESOURCE_LIMIT: Duration = Duration::from_secs(900);
 
 /// How to host a handler.
 #[derive(Clone, Debug)]
@@ -83,6 +89,8 @@ pub struct Host {
 struct Worker {
     function: Function,
     entrance: Entrance,
+    /// What it was started with, if it serves a custom resource.
+    configuration: Option<String>,
 }
 
 impl Host {
@@ -125,15 +133,42 @@ impl Host {
         // What to answer to a malformed event is up to the handler.
         let parsed: Value = serde_json::from_slice(&event).unwrap_or_default();
         let action = parsed["action"].as_str().and_then(|action| action.parse().ok());
-        let data = &parsed["requestData"];
+        let limit = action.unwrap_or(Action::Create).time_limit();
+        let invocation = self.deliver(&event, &parsed["requestData"], None, limit).await?;
+        Ok(Invocation { action, ..invocation })
+    }
+
+    /// Delivers a custom resource's event, to a function that has `configuration` in its environment.
+    pub(crate) async fn invoke_as_custom_resource(
+        &self,
+        event: &Value,
+        configuration: Option<&Value>,
+    ) -> Result<Invocation> {
+        let data = json!({
+            "resourceProperties": event["ResourceProperties"],
+            "previousResourceProperties": event["OldResourceProperties"],
+            "typeConfiguration": configuration,
+        });
+        let configuration = configuration.map(Value::to_string);
+        self.deliver(&event.to_string().into(), &data, configuration, CUSTOM_RESOURCE_LIMIT).await
+    }
+
+    async fn deliver(
+        &self,
+        event: &Bytes,
+        data: &Value,
+        configuration: Option<String>,
+        limit: Duration,
+    ) -> Result<Invocation> {
         self.learn_secrets(data);
         if self.handler.context != ContextKind::None {
             self.site.store.prepare(&data["typeConfiguration"])?;
         }
 
-        let warm = lock(&self.idle).pop();
+        let is_fit = |worker: &Worker| configuration.is_none() || worker.configuration == configuration;
+        let warm = lock(&self.idle).pop().filter(is_fit);
         if let Some(worker) = warm {
-            let invocation = self.invoke_on(worker, action, &event).await?;
+            let invocation = self.invoke_on(worker, limit, event).await?;
             // A process may end after an answer. That one never saw this event.
             if !matches!(invocation.result, Err(InvocationError::NotStarted(_))) {
                 return Ok(invocation);
@@ -143,10 +178,11 @@ impl Host {
         let function = Function::start(
             &self.handler.command,
             self.region(),
-            self.options.account.is_none().then(|| entrance.url()),
+            self.options.account.is_none().then_some(&entrance),
+            configuration.as_deref(),
             self.site.state.handler_dir()?,
         )?;
-        self.invoke_on(Worker { function, entrance }, action, &event).await
+        self.invoke_on(Worker { function, entrance, configuration }, limit, event).await
     }
 
     /// The account that the handler believes it acts in.
@@ -181,7 +217,7 @@ impl Host {
     /// Lets time pass: for real in a real account, and otherwise on the simulated clock.
     pub async fn wait(&self, wait: Duration) -> Result<()> {
         if self.options.account.is_none() {
-            return self.advance_clock(wait);
+            return self.gateway.skip(wait).await;
         }
         tokio::time::sleep(wait).await;
         Ok(())
@@ -195,6 +231,19 @@ impl Host {
     /// Asks `hook` about every AWS call from now on, before it is made. It replaces any earlier hook.
     pub fn inject_faults(&self, hook: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {
         *lock(&self.gateway.fault_hook) = Box::new(hook);
+    }
+
+    /// From now on, a read of the service repeats its earlier answer for up to `lag` after a write. What was written
+    /// before this call shows at once. Zero ends the lag.
+    ///
+    /// A read is an HTTP `GET`, or an AWS operation whose name begins with a word such as `Get`, `List` or `Describe`.
+    pub fn set_lag(&self, lag: Duration) {
+        *lock(&self.gateway.lag) = Lag::new(lag);
+    }
+
+    /// Asks `hook` at every call and every wait whether to hold the operation there. It replaces any earlier hook.
+    pub(crate) fn hold_at(&self, hook: impl FnMut(Moment) -> Option<oneshot::Receiver<()>> + Send + 'static) {
+        *lock(&self.gateway.hold_hook) = Box::new(hook);
     }
 
     /// Hides every write-only value and credential that an event has carried so far.
@@ -218,8 +267,8 @@ impl Host {
         secrets.add_configuration(&request_data["typeConfiguration"]);
     }
 
-    async fn invoke_on(&self, mut worker: Worker, action: Option<Action>, event: &Bytes) -> Result<Invocation> {
-        let limit = self.options.time_limit.unwrap_or(action.unwrap_or(Action::Create).time_limit());
+    async fn invoke_on(&self, mut worker: Worker, limit: Duration, event: &Bytes) -> Result<Invocation> {
+        let limit = self.options.time_limit.unwrap_or(limit);
         let result = tokio::select! {
             result = worker.function.invoke(event, limit, self.gateway.clock.offset_ms()) => result?,
             () = worker.entrance.kill_requested() => Err(InvocationError::Killed),
@@ -228,7 +277,7 @@ impl Host {
         if matches!(result, Ok(_) | Err(InvocationError::Reported(_))) {
             lock(&self.idle).push(worker);
         }
-        Ok(Invocation { action, result, calls, log })
+        Ok(Invocation { action: None, result, calls, log })
     }
 }
 
