@@ -74,10 +74,6 @@ impl Resource for Templates {
         let lookups = listed.approval_rule_template_names().iter().map(|name| get(&client, name));
         Page::fetch(lookups, listed.next_token.clone()).await
     }
-
-    fn could_have_made(&self, want: &Template, found: &Template) -> bool {
-        found.content == want.content && description(found) == description(want)
-    }
 }
 
 /// CodeCommit takes `""` for none.

@@ -26,7 +26,8 @@ pub struct Template {
     #[schemars(length(min = 1, max = 100))]
     pub name: String,
     /// What the template is for.
-    #[cfn(empty_is_absent)]
+    // It also carries the mark, by which a Create whose answer was lost knows its template from a stranger's.
+    #[cfn(mark)]
     #[schemars(length(max = 1000))]
     pub description: Option<String>,
     /// The approval rule.

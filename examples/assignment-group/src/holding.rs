@@ -7,15 +7,16 @@ use crate::{
     pairs::{Pair, Pairs, Product},
 };
 
-/// What a group has reserved, what it owns, and what it has asked the service for.
+/// What a group is, what it owns, and what it has asked the service for.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Holding {
-    /// What Read describes, as the user wrote it. Its pairs are reserved against other groups.
+    /// What Read describes, as the user wrote it.
     pub group: Option<Group>,
-    /// What an Update is granting, reserved too. It becomes `group` before anything is revoked.
+    /// What an Update is granting. It becomes `group` before anything is revoked.
     pub next: Option<Product>,
-    /// What the group may revoke. A pair enters just before its grant, having been seen not to be live.
+    /// What the group holds, alone or with others. A pair enters just before its grant, having been seen not to be
+    /// live, or when it is seen to be live and another group's.
     pub owned: Pairs,
     /// Saved before they are sent, and kept until they are known to be over.
     pub requests: Vec<Request>,
@@ -26,7 +27,17 @@ impl Context for Holding {
 }
 
 impl Holding {
-    /// A pair of `wanted` that no other group may have.
+    /// The request about `pair` that may still be under way.
+    pub fn request_for(&self, pair: &Pair) -> Option<&Request> {
+        self.requests.iter().find(|request| request.pair == *pair)
+    }
+
+    /// Whether the group holds `pair` and is not giving it up.
+    pub fn keeps(&self, pair: &Pair) -> bool {
+        self.owned.contains(pair) && self.request_for(pair).is_none_or(|request| request.change == Change::Grant)
+    }
+
+    /// A pair of `wanted` that this group has, or is about to get.
     pub fn overlap(&self, wanted: &Product) -> Result<Option<Pair>> {
         let shown = self.group.as_ref().map(Group::product).transpose()?;
         let reserved = shown.iter().chain(&self.next).find_map(|product| product.overlap(wanted));
@@ -41,6 +52,12 @@ pub struct Request {
     pub pair: Pair,
     /// Absent until the service's answer is saved, so for good after a crash or a lost answer.
     pub id: Option<String>,
+    /// In seconds since the epoch.
+    #[serde(default)]
+    pub sent_at: u64,
+    /// When a request with no ID was first missing from those in progress.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_since: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

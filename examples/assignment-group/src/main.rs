@@ -9,7 +9,6 @@ mod sso;
 use cfn_resource::prelude::*;
 use holding::Holding;
 use model::{Group, GroupKey};
-use pairs::Product;
 use sso::Sso;
 
 struct Groups;
@@ -43,23 +42,23 @@ impl Resource for Groups {
 
     async fn record(&self, cx: &mut Cx<Self>, existing: &Group) -> Result<()> {
         let product = existing.product()?;
-        reserve(cx, existing, &product).await?;
+        // A second record that no stack has would keep the assignments from ever being revoked.
+        for (key, peer) in peers(cx, existing).await? {
+            if let Some(pair) = peer.overlap(&product)? {
+                let message = format!("{pair} belongs to the assignment group {}", key.resource_id);
+                return Err(Error::new(ErrorCode::AlreadyExists, message));
+            }
+        }
         let mut holding = Holding { group: Some(existing.clone()), ..Holding::default() };
         product.pairs().for_each(|pair| holding.owned.set(&pair, true));
         cx.save(holding).await
     }
 }
 
-/// Refuses pairs that another group has. No other can take them during this invocation, so save them in it.
-async fn reserve(cx: &mut Cx<Groups>, group: &Group, wanted: &Product) -> Result<()> {
+/// The other groups of the same principal. None of them can grant or revoke until this invocation ends.
+async fn peers(cx: &mut Cx<Groups>, group: &Group) -> Result<Vec<(GroupKey, Holding)>> {
     let principal = group.principal()?;
-    for (key, peer) in cx.peers(&format!("{}|{}", principal.instance_arn, principal.id.to_lowercase())).await? {
-        if let Some(pair) = peer.overlap(wanted)? {
-            let message = format!("{pair} belongs to the assignment group {}", key.resource_id);
-            return Err(Error::new(ErrorCode::AlreadyExists, message));
-        }
-    }
-    Ok(())
+    cx.peers(&format!("{}|{}", principal.instance_arn, principal.id.to_lowercase())).await
 }
 
 fn main() -> ExitCode {

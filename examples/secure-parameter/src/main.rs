@@ -1,4 +1,5 @@
 //! The user chooses the name and the service finds the parameter by it, so this type needs no context.
+//! Its tags carry the mark that tells its own parameter from another's.
 
 mod model;
 
@@ -66,10 +67,15 @@ impl Resource for Parameters {
     async fn update(&self, cx: &mut Cx<Self>, _: &Parameter, want: &Parameter) -> Result<Progress<Self>> {
         let (ssm, changes) = (Client::new(cx.aws()), cx.changes());
         // Every write makes a version, and the service keeps only 100.
-        if changes.touch("/Description")?
-            || changes.touch("/KeyId")?
-            || changes.touch("/Value")? && !holds(&ssm, want).await?
-        {
+        let mut must_write = changes.touch("/Description")? || changes.touch("/KeyId")?;
+        if !must_write && changes.touch("/Value")? {
+            must_write = !holds(&ssm, want).await?;
+            // That read may be older than the Update which this one rolls back, so it counts only the second time.
+            if !must_write && cx.callback().is_none() {
+                return Ok(Progress::wait(Self::READ_LAG.as_secs(), ()));
+            }
+        }
+        if must_write {
             // Left out, the old description would stay.
             put(&ssm, want).description(want.description.as_deref().unwrap_or_default()).overwrite(true).send().await?;
         }
@@ -98,11 +104,6 @@ impl Resource for Parameters {
         let listed = list.max_results(PAGE_SIZE).set_next_token(page.map(String::from)).send().await?;
         let names = listed.parameters.into_iter().flatten().filter_map(|parameter| parameter.name);
         Ok(Page::keys(names.map(|name| ParameterKey { name }), listed.next_token))
-    }
-
-    fn could_have_made(&self, want: &Parameter, found: &Parameter) -> bool {
-        found.version == Some(1)
-            && found.description.as_deref().unwrap_or_default() == want.description.as_deref().unwrap_or_default()
     }
 }
 

@@ -110,6 +110,7 @@ impl BundleArgs {
         };
         let has_errors = show_findings(&lint::check(handler.schema.document()));
         ensure!(!has_errors, "the schema of {} has errors", handler.schema.type_name());
+        handler.require_proof()?;
 
         let function_zip = archive::function(&bootstrap)?;
         if function_zip.len() as u64 > ZIPPED_LIMIT {

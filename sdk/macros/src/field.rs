@@ -9,7 +9,7 @@ use serde_derive_internals::{
 use syn::{Error, GenericArgument, LitStr, PathArguments, Result, Type, meta::ParseNestedMeta, spanned::Spanned};
 
 /// The attributes that take no value.
-const FLAGS: [&str; 15] = [
+const FLAGS: [&str; 16] = [
     "primary_id",
     "minted",
     "read_only",
@@ -23,6 +23,7 @@ const FLAGS: [&str; 15] = [
     "case_insensitive",
     "empty_is_absent",
     "tags",
+    "mark",
     "opaque",
     "any_name",
 ];
@@ -32,7 +33,12 @@ const WITH_VALUE: [&str; 6] = ["additional_id", "normalize", "transform", "ignor
 pub(crate) const POINTER_FLAGS: [&str; 5] =
     ["read_only", "write_only", "create_only", "conditional_create_only", "deprecated"];
 
-const CONFLICTS: [(&str, &str, &str); 12] = [
+const CONFLICTS: [(&str, &str, &str); 17] = [
+    ("mark", "write_only", "Read must show a mark"),
+    ("mark", "read_only", "the creating call sets a mark"),
+    ("mark", "primary_id", "a mark would change the identifier"),
+    ("mark", "additional_id", "a mark would change the identifier"),
+    ("mark", "tags", "tags carry a mark by themselves"),
     ("tags", "write_only", "tags are public"),
     ("tags", "read_only", "a user sets tags"),
     ("generated_name", "read_only", "a user may choose the name"),
@@ -130,6 +136,7 @@ impl<'a> Field<'a> {
                     .push(quote!(Mark::Meaning(Meaning::Normalized(|value| normalize_as::<#ty>(value, #function)))));
             }
             "tags" => self.marks.push(quote!(Mark::Tags)),
+            "mark" => self.marks.push(quote!(Mark::Carrier)),
             "ignore_keys" => {
                 let prefix: LitStr = meta.value()?.parse()?;
                 self.marks.push(quote!(Mark::IgnoredKeys(#prefix)));
@@ -162,6 +169,9 @@ impl<'a> Field<'a> {
         }
         if let (Some(span), false) = (self.attribute("minted"), self.has("primary_id")) {
             return Err(Error::new(span, "only a `primary_id` can be minted"));
+        }
+        if self.has("mark") && type_name(self.value_type()).is_none_or(|(name, _)| name != "String") {
+            return Err(Error::new_spanned(&self.original.ty, "a mark is text, so its property is a `String`"));
         }
         if ["generated_name", "from_tag"].iter().any(|name| self.has(name))
             && option_argument(&self.original.ty).is_none()

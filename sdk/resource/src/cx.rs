@@ -1,51 +1,37 @@
 //! What a handler is given beside the model.
 
 use std::{
-    cell::{Cell, RefCell},
-    collections::{BTreeMap, btree_map::Entry},
     ops::Deref,
     rc::Rc,
     time::{Duration, SystemTime},
 };
 
-use cfn_resource_schema::Identifier;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
+use tokio::sync::MutexGuard;
 
 use crate::{
     Changes, Error, ErrorCode, Key, Model, Resource, Result, TagPlan,
     call::Call,
-    context::{
-        Stored,
-        documents::{Attempt, Peers, Record},
-        ledger::{Held, Patience},
-    },
+    context::{Stored, documents::Record, leases::Leases},
+    handlers::Typed,
     lifecycle,
     model::{TypedKey, from_json},
-    page::CONCURRENCY,
+    scope::{Scope, Search},
 };
 
 /// What Read and List get. It cannot record ownership.
 pub struct ReadCx<R: Resource> {
-    pub(crate) call: Rc<Call<R>>,
-    pub(crate) context: R::Context,
-    pub(crate) may_search: bool,
-    #[cfg_attr(not(feature = "aws"), expect(dead_code))]
-    pub(crate) is_acting: bool,
-    pub(crate) is_pending: Cell<bool>,
-    pub(crate) hint: RefCell<Option<Stored>>,
+    scope: Rc<Scope>,
+    context: R::Context,
 }
 
 impl<R: Resource> ReadCx<R> {
-    pub(crate) fn new(call: &Rc<Call<R>>, context: Option<&Stored>) -> Result<Self> {
-        Ok(Self {
-            call: Rc::clone(call),
-            context: Stored::open(context)?,
-            may_search: false,
-            is_acting: false,
-            is_pending: Cell::new(false),
-            hint: RefCell::new(None),
-        })
+    pub(crate) fn new(scope: Rc<Scope>) -> Result<Self> {
+        Ok(Self { context: Stored::open(scope.context.as_ref())?, scope })
+    }
+
+    fn call(&self) -> &Rc<Call> {
+        &self.scope.call
     }
 
     /// The configuration for any AWS client: this request's credentials and region, over shared connections.
@@ -55,14 +41,14 @@ impl<R: Resource> ReadCx<R> {
     #[cfg(feature = "aws")]
     pub fn aws(&self) -> &aws_types::SdkConfig {
         use crate::aws::Retries;
-        let retries = if self.is_acting { Retries::Never } else { Retries::InPlace };
-        let credentials = self.call.request.data.caller_credentials.as_ref();
-        self.call.aws[retries as usize].get_or_init(|| crate::aws::config(credentials, self.region(), retries))
+        let retries = if self.scope.acting.is_some() { Retries::Never } else { Retries::InPlace };
+        let credentials = self.call().request.data.caller_credentials.as_ref();
+        self.call().aws[retries as usize].get_or_init(|| crate::aws::config(credentials, self.region(), retries))
     }
 
     /// The type configuration, valid by its schema.
     pub fn configuration(&self) -> &<R::Model as Model>::Configuration {
-        &self.call.configuration
+        self.call().configuration.downcast_ref().expect("the configuration was read into this type")
     }
 
     /// The resource's context, or the default value if none was saved or the key is not the primary identifier.
@@ -71,53 +57,59 @@ impl<R: Resource> ReadCx<R> {
     }
 
     /// Keeps a hint about the resource that `read` is about to return, if the store is free to take it.
+    ///
+    /// In `create` and `update` it is stored when the handler returns. [`Cx::save`] stores it at once.
     pub fn remember(&self, context: &R::Context) -> Result<()> {
-        self.hint.replace(Some(self.call.storable(context)?));
+        self.scope.hint.replace(Some(self.call().storable(context)?));
         Ok(())
     }
 
     /// Says that the resource that `read` is about to return is still changing. Create and Update then wait for it
-    /// up to their full timeout.
+    /// up to their full timeout. Called in `create` or `update`, it gives that much time to whatever `read` shows.
     pub fn pending(&self) {
-        self.is_pending.set(true);
+        self.scope.is_pending.set(true);
     }
 
     /// Finds a resource by paging through [`list`](Resource::list), which must return whole models. Every resource
     /// seen on the way is remembered. Returns `None` only after a complete listing, or when the store already knows.
+    /// With a context, a search that runs out of time goes on from the same page when the operation is tried again.
     pub async fn search(&self, key: &Key<R>) -> Result<Option<R::Model>> {
-        if !self.may_search {
-            return Ok(None);
+        match self.scope.search {
+            Search::Answered => Ok(None),
+            Search::Refused => Err(Error::internal("`search` cannot be called from `list`, on which it is built")),
+            Search::Allowed => {
+                Ok(Box::pin(lifecycle::search(self.call(), &key.to_identifier())).await?.map(Typed::into_model))
+            }
         }
-        Box::pin(lifecycle::search(&self.call, &key.to_identifier())).await
     }
 
     /// A top-level property of a Delete or List request, if it was sent: a filter, say, or a flag that only Delete
     /// uses. CloudFormation promises Delete nothing but the identifier.
     pub fn sent<T: DeserializeOwned>(&self, property: &str) -> Result<Option<T>> {
-        let Some(value) = self.call.request.data.resource_properties.get(property) else { return Ok(None) };
+        let Some(value) = self.call().request.data.resource_properties.get(property) else { return Ok(None) };
         from_json(value, ErrorCode::InvalidRequest).map(Some).map_err(|error| error.context(property))
     }
 
     /// 32 hex digits, the same in every invocation of one operation and different in any other. Pass it to a service
     /// that takes an idempotency token.
     pub fn token(&self) -> &str {
-        &self.call.token
+        &self.scope.token
     }
 
     /// A name of at most `max_length` letters, digits and hyphens, the same in every invocation of one operation.
     /// It begins with the stack's name and the logical ID where there is room.
     pub fn generated_name(&self, max_length: usize) -> String {
-        lifecycle::generated_name(&self.call.request, &self.call.token, max_length)
+        lifecycle::generated_name(&self.call().request, &self.scope.token, max_length)
     }
 
     /// The account that the resource is in.
     pub fn account(&self) -> &str {
-        &self.call.request.account
+        &self.call().request.account
     }
 
     /// The region that the resource is in.
     pub fn region(&self) -> &str {
-        &self.call.request.region
+        &self.call().request.region
     }
 
     /// The region's partition, for ARNs: `aws`, `aws-cn` and so on.
@@ -135,7 +127,7 @@ impl<R: Resource> ReadCx<R> {
 
     /// The time. Use it for budgets of your own: local runs skip waits by moving this clock.
     pub fn now(&self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + Duration::from_millis(self.call.clock.now())
+        SystemTime::UNIX_EPOCH + Duration::from_millis(self.call().clock.now())
     }
 }
 
@@ -145,10 +137,6 @@ pub struct Cx<R: Resource> {
     pub(crate) callback: Option<R::Callback>,
     pub(crate) changes: Changes,
     pub(crate) tags: TagPlan,
-    pub(crate) record: Option<Held<Record>>,
-    pub(crate) attempt: Option<Held<Attempt>>,
-    pub(crate) peers: BTreeMap<String, Held<Peers>>,
-    pub(crate) created: Option<Identifier>,
 }
 
 impl<R: Resource> Cx<R> {
@@ -167,33 +155,22 @@ impl<R: Resource> Cx<R> {
         &self.tags
     }
 
-    /// Reports that the resource now exists, and its identifier. From here on a failure carries it, so rollback can
-    /// delete the resource.
+    /// Reports that the resource now exists, and its primary identifier. From here on a failure carries it, so
+    /// rollback can delete the resource. With a context, it is written to the store while the handler goes on.
+    ///
+    /// Any other key, or one that is not this resource's, fails the operation when the handler returns.
     pub fn created(&mut self, key: Key<R>) {
-        let id = key.to_identifier();
-        if id.is_primary() && self.call.schema().identify(&self.call.schema().model_of(&id)).is_some() {
-            self.call.watch.inspect(|watch| watch.made(self.call.schema(), Some(&id)));
-            self.created = Some(id);
-        }
+        self.scope.report_created(key.to_identifier());
     }
 
     /// Stores the resource's context. It is durable when this returns, so save before the effect that it describes.
     ///
     /// A context over 350 KB, or one that holds a write-only value or a credential, is refused.
     pub async fn save(&mut self, context: R::Context) -> Result<()> {
-        let call = Rc::clone(&self.call);
-        let stored = Some(call.storable(&context)?);
-        match (&mut self.record, &mut self.attempt) {
-            (Some(record), _) => {
-                record.value.context = stored;
-                call.ledger()?.save(record).await?;
-            }
-            (None, Some(attempt)) => {
-                attempt.value.context = stored;
-                call.ledger()?.save(attempt).await?;
-            }
-            (None, None) => return Err(Error::internal("`save` needs a context, and this type's is `()`")),
-        }
+        let call = self.call();
+        let ledger = call.ledger().map_err(|_| Error::internal("`save` needs a context, and this type's is `()`"))?;
+        self.leases().await.save_context(ledger, call.storable(&context)?).await?;
+        self.scope.hint.take();
         self.read.context = context;
         Ok(())
     }
@@ -203,33 +180,20 @@ impl<R: Resource> Cx<R> {
     ///
     /// The resource needs its record first, which it has throughout if its context is [the truth](crate::Role::Truth).
     pub async fn peers(&mut self, key: &str) -> Result<Vec<(Key<R>, R::Context)>> {
-        let call = Rc::clone(&self.call);
-        let ledger = call.ledger()?;
-        let own = self.record.as_ref().map(|record| record.value.id.clone());
-        let own = own.ok_or_else(|| Error::internal("`peers` was called before the resource had an identifier"))?;
-        if call.unstorable.appear_in(&key.into()) {
+        if self.call().unstorable.appear_in(&key.into()) {
             return Err(Error::internal("the handler tried to use a write-only value or a credential as a key"));
         }
-        let peers = match self.peers.entry(key.to_owned()) {
-            Entry::Occupied(held) => held.into_mut(),
-            Entry::Vacant(place) => place.insert(ledger.hold(key, Patience::None).await?),
-        };
-        let others = peers.value.members.iter().filter(|member| **member != own);
-        let reads = others.map(async |parts| {
-            ledger.get::<Record>(&Identifier { index: 0, parts: parts.clone() }.unambiguous()).await
-        });
-        let read: Vec<_> = stream::iter(reads).buffered(CONCURRENCY).try_collect().await?;
-        let live: Vec<Record> = read.into_iter().filter_map(|read| read.value).filter(Record::is_live).collect();
-
-        // Joining is durable before anything that the caller saves on the strength of it.
-        peers.value.members = live.iter().map(|record| record.id.clone()).chain([own]).collect();
-        ledger.save(peers).await?;
+        let live = self.leases().await.join_peers(self.call().ledger()?, key).await?;
         let open = |record: &Record| {
             let key = Key::<R>::from_identifier(&record.identifier());
             let key = key.ok_or_else(|| Error::internal("a stored identifier does not fit the model"))?;
             Ok((key, Stored::open(record.context.as_ref())?))
         };
         live.iter().map(open).collect()
+    }
+
+    async fn leases(&self) -> MutexGuard<'_, Leases> {
+        self.scope.acting.as_ref().expect("a `Cx` is made only for a handler that acts").leases.lock().await
     }
 }
 

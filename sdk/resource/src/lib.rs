@@ -7,8 +7,8 @@
 //! ```no_run
 //! use cfn_resource::prelude::*;
 //! # mod service { use cfn_resource::Result;
-//! #     pub async fn size(_: &str) -> Result<Option<u32>> { Ok(None) }
-//! #     pub async fn add(_: &str, _: u32) -> Result<()> { Ok(()) }
+//! #     pub async fn get(_: &str) -> Result<Option<(u32, Option<String>)>> { Ok(None) }
+//! #     pub async fn add(_: &str, _: u32, _: &Option<String>) -> Result<()> { Ok(()) }
 //! #     pub async fn remove(_: &str) -> Result<()> { Ok(()) } }
 //!
 //! /// A queue of fixed size.
@@ -19,6 +19,9 @@
 //!     #[cfn(primary_id)]
 //!     name: String,
 //!     size: u32,
+//!     /// It also carries the mark by which a Create knows its own queue from a stranger's.
+//!     #[cfn(mark)]
+//!     note: Option<String>,
 //! }
 //!
 //! struct Queues;
@@ -29,11 +32,11 @@
 //!     type Callback = ();
 //!
 //!     async fn read(&self, _: &ReadCx<Self>, key: &QueueKey) -> Result<Option<Queue>> {
-//!         Ok(service::size(&key.name).await?.map(|size| Queue { name: key.name.clone(), size }))
+//!         Ok(service::get(&key.name).await?.map(|(size, note)| Queue { name: key.name.clone(), size, note }))
 //!     }
 //!
 //!     async fn create(&self, _: &mut Cx<Self>, want: &Queue) -> Result<Progress<Self>> {
-//!         service::add(&want.name, want.size).await?;
+//!         service::add(&want.name, want.size, &want.note).await?;
 //!         Ok(Progress::Done)
 //!     }
 //!
@@ -61,22 +64,27 @@ extern crate self as cfn_resource;
 mod aws;
 mod call;
 mod changes;
+mod clock;
 mod context;
 #[cfg(feature = "custom-resource")]
 mod custom;
 mod cx;
+mod digest;
 mod error;
 #[cfg(feature = "__fuzz")]
 #[doc(hidden)]
 pub mod fuzz;
+mod handlers;
 mod lambda;
 mod lifecycle;
+mod mark;
 mod model;
 mod net;
 mod page;
 mod provider;
 mod report;
 mod resource;
+mod scope;
 mod tags;
 mod wire;
 

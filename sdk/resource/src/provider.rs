@@ -1,22 +1,27 @@
 //! A resource type that answers events: checks each one, sets the invocation up, and hands it to the lifecycle.
 
 use std::{
+    any::Any,
+    marker::PhantomData,
     rc::Rc,
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use cfn_resource_schema::{Action, SchemaError, Secrets, Trait};
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
     Error, ErrorCode, Resource, Result, Role,
-    call::{Call, Clock, Configuration, Deadlines, Watch, digest, epoch_ms, millis},
+    call::{Call, Watch},
+    clock::{Clock, Deadlines, millis},
     context::{TABLE_SETTING, ledger::Ledger, store::Store},
+    digest::digest,
+    handlers::{Erased, Handlers},
     lifecycle,
-    model::{definition::Definition, from_json},
+    model::definition::Definition,
     wire::{
+        event::Event,
         request::{Request, malformed},
         response::Response,
         state::State,
@@ -37,7 +42,13 @@ pub(crate) const LEASE_GRACE: Duration = Duration::from_secs(2);
 /// }
 /// ```
 pub struct Provider<R> {
-    resource: Rc<R>,
+    pub(crate) responder: Responder,
+    resource: PhantomData<R>,
+}
+
+/// A [`Provider`] of any type.
+pub(crate) struct Responder {
+    handlers: Rc<dyn Handlers>,
     pub(crate) definition: Rc<Definition>,
     store: Option<Rc<dyn Store>>,
 }
@@ -60,42 +71,61 @@ impl Default for Invocation {
 impl<R: Resource> Provider<R> {
     /// Derives the schema, or says why the model cannot have one.
     pub fn new(resource: R) -> Result<Self, SchemaError> {
-        Ok(Self { resource: Rc::new(resource), definition: Rc::new(Definition::new::<R>()?), store: None })
+        let definition = Rc::new(Definition::new::<R>()?);
+        Ok(Self {
+            responder: Responder { handlers: Rc::new(Erased(resource)), definition, store: None },
+            resource: PhantomData,
+        })
     }
 
     /// Keeps contexts in `store`, and not in DynamoDB.
     #[must_use]
-    pub fn with_store(self, store: impl Store + 'static) -> Self {
-        Self { store: Some(Rc::new(store)), ..self }
+    pub fn with_store(mut self, store: impl Store + 'static) -> Self {
+        self.responder.store = Some(Rc::new(store));
+        self
     }
 
     /// The resource schema.
     pub fn schema(&self) -> &Value {
-        self.definition.schema.document()
+        self.responder.definition.schema.document()
     }
 
     /// Answers one event with a progress event. Needs a Tokio runtime.
+    ///
+    /// With the feature `custom-resource`, the event of a custom resource gets the answer that would go to its
+    /// `ResponseURL`. Nothing is sent there.
     pub async fn handle(&self, event: &Value, invocation: Invocation) -> Value {
-        let response = match Request::parse(&event.to_string()) {
-            Ok(request) => self.answer(request, invocation, None).await,
-            Err(error) => Response::unreadable(&error),
+        self.responder.handle(&event.to_string(), invocation).await
+    }
+}
+
+impl Responder {
+    pub(crate) async fn handle(&self, event: &str, Invocation { now, time_left }: Invocation) -> Value {
+        let clock = Clock::new(now, None);
+        let answer = match Event::parse(event) {
+            Event::Registry(request) => serde_json::to_value(self.answer(*request, clock, time_left, None).await),
+            #[cfg(feature = "custom-resource")]
+            Event::Custom(event) => {
+                serde_json::to_value(crate::custom::handle(self, &event, clock, time_left, None).await)
+            }
+            Event::Unreadable(error) => serde_json::to_value(Response::unreadable(&error)),
         };
-        serde_json::to_value(response).unwrap_or_default()
+        answer.unwrap_or_default()
     }
 
     pub(crate) async fn answer(
         &self,
         mut request: Request,
-        invocation: Invocation,
+        clock: Clock,
+        time_left: Duration,
         watch: Option<&'static dyn Watch>,
     ) -> Response {
-        let clock = Clock { started: tokio::time::Instant::now(), epoch_ms_at_start: epoch_ms(invocation.now) };
-        let (action, schema) = (request.action, &self.definition.schema);
+        let (action, schema, started) = (request.action, &self.definition.schema, clock.now());
         let context = if action.mutates() { &request.callback_context } else { &Value::Null };
-        let state = State::decode(context, schema, clock.now());
-        let known_id = state.as_ref().ok().and_then(|state| state.id.clone());
+        let state = State::decode(context, schema, action, started);
+        let known_id = state.as_ref().ok().and_then(|state| state.stage.id().cloned());
         let made = known_id.as_ref().filter(|_| action == Action::Create);
-        let deadlines = Deadlines::new(clock.started, action, invocation.time_left);
+        let deadlines = Deadlines::new(&clock, action, time_left);
         let (secrets, unstorable) = self.coerce_and_find_secrets(&mut request);
         if let Some(watch) = watch {
             watch.begin(Arc::clone(&secrets), deadlines.last_moment.into_std());
@@ -107,7 +137,7 @@ impl<R: Resource> Provider<R> {
         // Create and Update turn theirs into the answer, and a large model is not worth copying.
         let input =
             if matches!(action, Action::Create | Action::Update) { properties.take() } else { properties.clone() };
-        let call = self.call(request, clock, deadlines, Arc::clone(&secrets), unstorable);
+        let call = self.call(request, clock.clone(), deadlines, Arc::clone(&secrets), unstorable);
         let response = match (state, call) {
             (Ok(state), Ok(call)) => lifecycle::run(Rc::new(Call { watch, ..call }), input, state).await,
             (Err(error), _) | (_, Err(error)) => Response::failed(&error, &secrets, made.map(|id| schema.model_of(id))),
@@ -125,7 +155,7 @@ impl<R: Resource> Provider<R> {
             identifier = model.and_then(|model| schema.identify(model)).or(asked_for).map(|id| id.to_string()),
             outcome = response.outcome(),
             reason = message,
-            duration_ms = millis(clock.started.elapsed()),
+            duration_ms = clock.now() - started,
         );
         response
     }
@@ -139,8 +169,8 @@ impl<R: Resource> Provider<R> {
             .into_iter()
             .flatten()
             .flat_map(|c| c.parts())
-            .for_each(|part| secrets.add_text(part));
-        secrets.add_text(&request.token);
+            .for_each(|part| secrets.add_whole(part));
+        secrets.add_whole(&request.token);
         for model in [&mut data.resource_properties, &mut data.previous_resource_properties] {
             if !model.is_null() {
                 schema.coerce(model);
@@ -173,7 +203,7 @@ impl<R: Resource> Provider<R> {
         deadlines: Deadlines,
         secrets: Arc<Secrets>,
         unstorable: Secrets,
-    ) -> Result<Call<R>> {
+    ) -> Result<Call> {
         let schema = &self.definition.schema;
         let (configuration, table) = self.configuration(request.data.type_configuration.take())?;
         let scope = [schema.type_name(), &request.account, &request.region];
@@ -184,12 +214,12 @@ impl<R: Resource> Provider<R> {
             }
             _ => {
                 let store = self.store.clone().map_or_else(|| dynamodb(&request, table), Ok)?;
-                let lease_end = clock.epoch_ms_at_start + millis(deadlines.total + LEASE_GRACE);
-                Some(Ledger::new(store, scope.join("#"), clock, lease_end))
+                let lease_end = deadlines.end + millis(LEASE_GRACE);
+                Some(Ledger::new(store, scope.join("#"), clock.clone(), lease_end))
             }
         };
         Ok(Call {
-            resource: Rc::clone(&self.resource),
+            handlers: Rc::clone(&self.handlers),
             definition: Rc::clone(&self.definition),
             token: digest(&[scope[0], scope[1], scope[2], request.action.as_str(), &request.token]),
             request,
@@ -206,7 +236,7 @@ impl<R: Resource> Provider<R> {
     }
 
     /// The author's settings, and the table that the type configuration names.
-    fn configuration(&self, mut settings: Value) -> Result<(Configuration<R>, Option<String>)> {
+    fn configuration(&self, mut settings: Value) -> Result<(Box<dyn Any>, Option<String>)> {
         let explain =
             |error: Error| error.context("the type configuration (see `aws cloudformation set-type-configuration`)");
         let invalid = ErrorCode::InvalidTypeConfiguration;
@@ -218,9 +248,7 @@ impl<R: Resource> Provider<R> {
             .as_object_mut()
             .filter(|_| self.definition.role != Role::None)
             .and_then(|s| s.remove(TABLE_SETTING));
-        // `()` reads only null.
-        let typed =
-            Configuration::<R>::deserialize(Value::Null).or_else(|_| from_json(&settings, invalid)).map_err(explain)?;
+        let typed = self.handlers.configuration(&settings).map_err(explain)?;
         Ok((typed, table.and_then(|table| table.as_str().map(str::to_owned))))
     }
 }

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use cfn_resource_schema::DEFAULT_READ_LAG;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Change, Context, Cursor, Cx, Error, Model, Page, ReadCx, Result};
@@ -17,8 +18,12 @@ pub type Key<R> = <<R as Resource>::Model as Model>::Key;
 ///
 /// Any handler may run twice for one event, or be killed half-way, so each looks at what is there and then acts.
 /// Their futures run on one thread and need not be `Send`.
+///
+/// A type needs a proof that a resource is its own. That is a mark (from `#[cfn(tags)]` or `#[cfn(mark)]` in the
+/// model), [an idempotency token](Self::CREATE_IS_IDEMPOTENT), a [context](Self::Context), or
+/// [a search](Self::find_created). `docs/guarantees.md` says what each settles.
 #[allow(async_fn_in_trait)]
-pub trait Resource: Sized {
+pub trait Resource: Sized + 'static {
     /// The resource's properties.
     type Model: Model;
 
@@ -29,10 +34,18 @@ pub trait Resource: Sized {
     /// What [`Progress::wait`] carries to the next invocation. It lasts for one operation.
     type Callback: Serialize + DeserializeOwned;
 
-    /// Set this if calling [`create`](Self::create) again with the same [`token`](ReadCx::token) makes nothing new.
+    /// Set this if [`create`](Self::create) passes [`token`](ReadCx::token) to the service as an idempotency token.
     /// An interrupted Create is then finished by `create` and not by `update`, and a type without a context leaves
     /// it to the service to refuse an additional identifier that is taken.
     const CREATE_IS_IDEMPOTENT: bool = false;
+
+    /// Set this to admit that the service allows no proof of ownership. `cargo cfn test` and `package` refuse such a
+    /// type otherwise. It never takes over or rolls back what it cannot prove to be its own, and says what may be left.
+    const HAS_NO_PROOF: bool = false;
+
+    /// How long after a write a read may still show the past. Until then, neither absence nor an old value ends an
+    /// operation. Use zero for a service whose reads never lag. Over 30 seconds needs a context.
+    const READ_LAG: Duration = DEFAULT_READ_LAG;
 
     /// Set this to let Create take on a resource that exists already and is just what was asked for. Needs a
     /// [hint](crate::Role::Hint) context. Delete and rollback then release such a resource, and never delete it.
@@ -50,8 +63,10 @@ pub trait Resource: Sized {
 
     /// Makes the resource. `want` is valid, and its identifiers were free a moment ago.
     ///
-    /// If the service assigns the identifier, pass it to [`Cx::created`] as soon as it is known. If this is
-    /// interrupted after the resource came to exist, [`update`](Self::update) finishes the work.
+    /// The first call must be one that the service refuses for a name that is taken, and must carry the mark: the tags
+    /// of [`Cx::tags`], or the marked property of `want`. Right after it, pass the identifier to [`Cx::created`] if
+    /// the service assigns it or if more calls follow. If this is interrupted after the resource came to exist,
+    /// [`update`](Self::update) finishes the work. Return [`Progress::wait`] only once the resource is made.
     async fn create(&self, cx: &mut Cx<Self>, want: &Self::Model) -> Result<Progress<Self>>;
 
     /// Turns `have`, which was just read, into `want`. No create-only property differs.
@@ -78,6 +93,15 @@ pub trait Resource: Sized {
         NotWritten(std::marker::PhantomData)
     }
 
+    /// Finds what a [`create`](Self::create) with this [`token`](ReadCx::token) made, by something of your own that
+    /// the creating call carried. It is asked when such a call may have taken effect without an answer.
+    ///
+    /// Return a model with its primary identifier, and only on proof: equal values may be a stranger's.
+    #[allow(unused_variables)]
+    fn find_created(&self, cx: &ReadCx<Self>, want: &Self::Model) -> impl Future<Output = Result<Option<Self::Model>>> {
+        NotWritten(std::marker::PhantomData)
+    }
+
     /// Whether `change`, to a `conditional_create_only` property, can be made to `have` in place. This is asked
     /// before `update` has had any effect, and `false` answers `NotUpdatable`.
     #[allow(unused_variables)]
@@ -100,13 +124,14 @@ pub trait Resource: Sized {
         Err(Error::invalid("this resource type cannot record what already exists: it has no `record` handler"))
     }
 
-    /// Whether `found` can be what an interrupted `create(want)` left behind.
+    /// Whether `found` is what an interrupted `create(want)` left behind, on a service where nobody else can have made
+    /// such a resource in the meantime.
     ///
-    /// After a crash, a resource under the wanted name is taken for ours if its create-only values match and this
-    /// agrees. Check what the creating call sets, to spare one that a stranger made in the meantime.
+    /// It is asked only if the type has no mark and no [`find_created`](Self::find_created), the name was free before
+    /// our own call, and the create-only values match. With the default answer, the resource is left and reported.
     #[allow(unused_variables)]
     fn could_have_made(&self, want: &Self::Model, found: &Self::Model) -> bool {
-        true
+        false
     }
 }
 
@@ -154,4 +179,11 @@ pub(crate) fn has_list<R: Resource>() -> bool {
         size_of::<F>()
     }
     size(R::list) > 0
+}
+
+pub(crate) fn has_search<R: Resource>() -> bool {
+    fn size<A, B, C, F>(_: fn(A, B, C) -> F) -> usize {
+        size_of::<F>()
+    }
+    size(R::find_created) > 0
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Error, Model, Result, wire::request::RequestData};
+use crate::{Error, Model, Result, mark, wire::request::RequestData};
 
 type Tags = BTreeMap<String, String>;
 
@@ -79,7 +79,8 @@ impl Tagging {
         }
     }
 
-    fn is_managed(&self, key: &str) -> bool {
+    /// Whether the service, or a typed property, has a claim to this key.
+    pub(crate) fn is_managed(&self, key: &str) -> bool {
         self.ignored.iter().chain([&SYSTEM_PREFIX]).any(|prefix| key.starts_with(prefix))
             || self.lifted.iter().any(|(_, own)| *own == key)
     }
@@ -104,8 +105,11 @@ impl Tagging {
 
     /// The resource's tags win over the stack's.
     fn merge(&self, stack: &Value, model: &Value) -> Tags {
-        let stack =
-            stack.as_object().into_iter().flatten().filter(|(key, value)| !self.is_managed(key) && !value.is_null());
+        let stack = stack
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| !self.is_managed(key) && *key != mark::KEY && !value.is_null());
         stack.map(|(key, value)| (key.clone(), as_text(value))).chain(self.lower(model)).collect()
     }
 
@@ -115,6 +119,7 @@ impl Tagging {
             let problem = match self.lifted.iter().find(|(_, own)| *own == key) {
                 Some((pointer, _)) => format!("which is set through {}", pointer.to_model_path()),
                 None if self.is_managed(key) => "which the service manages".into(),
+                None if key == mark::KEY => "which is the type's own to set".into(),
                 None if !keys.insert(key) => "more than once".into(),
                 None => continue,
             };
@@ -142,6 +147,19 @@ impl Tagging {
             earlier.filter(|key| !set.contains_key(key) && have.contains_key(key) && is_removable(key)).collect();
         set.retain(|key, value| have.get(key) != Some(value));
         TagPlan { set, remove }
+    }
+
+    /// Whether `have` has a tag as it is wanted, although this Update is to change that tag.
+    pub(crate) fn looks_half_done(&self, request: &RequestData, want: &Value, have: &Value) -> bool {
+        if !request.previous_resource_properties.is_object() {
+            return false;
+        }
+        let earlier = self.merge(&request.previous_stack_tags, &request.previous_resource_properties);
+        let (wanted, have) = (self.merge(&request.stack_tags, want), self.lower(have));
+        earlier
+            .keys()
+            .chain(wanted.keys())
+            .any(|key| earlier.get(key) != wanted.get(key) && have.get(key) == wanted.get(key))
     }
 
     /// Turns what a handler read into what a user sees: lifted keys move to their properties, and keys that the

@@ -18,6 +18,7 @@
 
 mod coerce;
 mod compare;
+mod fragments;
 mod identifier;
 pub mod lint;
 mod needles;
@@ -27,6 +28,7 @@ mod pattern;
 mod pointer;
 mod pretty;
 mod protocol;
+mod replacement;
 mod scalar;
 mod schema;
 mod secrets;
@@ -44,6 +46,7 @@ pub use protocol::{
     Action, DEFAULT_READ_LAG, DEFAULT_TABLE, ErrorCode, MAY_BE_LEFT, NEVER_RECORDED, NOTHING_MADE, Proofs,
     TABLE_SETTING, partition, url_suffix,
 };
+pub use replacement::Replacement;
 pub use schema::{Schema, SchemaError, Trait};
 pub use secrets::Secrets;
 pub use type_name::{check_organization, type_name_parts};

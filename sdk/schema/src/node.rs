@@ -218,6 +218,12 @@ impl Nodes {
         })
     }
 
+    /// A node's default, or that of the definition that it refers to.
+    pub(crate) fn default_of(&self, id: NodeId) -> Option<&Value> {
+        let mut chain = std::iter::successors(Some(&self[id]), |node| Some(&self[*node.all_of.first()?]));
+        chain.find_map(|node| node.default.as_ref())
+    }
+
     fn is_free_form(&self, id: NodeId) -> bool {
         let node = &self[id];
         let says_nothing = node.properties.is_empty() && node.pattern_properties.is_empty() && !node.closed;

@@ -160,6 +160,18 @@ impl Schema {
         !self.nodes.resolve(self.root, pointer.segments()).is_empty()
     }
 
+    /// The schema's `default` for the property at `pointer`.
+    pub fn default_at(&self, pointer: &Pointer) -> Option<&Value> {
+        self.nodes.resolve(self.root, pointer.segments()).into_iter().find_map(|id| self.nodes.default_of(id))
+    }
+
+    /// Whether the schema says what a resource has at `path` when its template leaves that out: a default, or nothing.
+    pub fn knows_default(&self, path: &Path) -> bool {
+        let nodes = self.nodes.resolve(self.root, Pointer::in_model(&path.to_string()).segments());
+        let is_none = |id: NodeId| self.nodes[id].meanings.iter().any(|it| matches!(it, Meaning::EmptyIsAbsent));
+        nodes.into_iter().any(|id| self.nodes.default_of(id).is_some() || is_none(id))
+    }
+
     /// Removes the values that have a trait.
     pub fn strip(&self, kind: Trait, model: &mut Value) {
         self.pointers(kind).iter().for_each(|pointer| pointer.remove(model));

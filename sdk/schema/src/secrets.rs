@@ -1,22 +1,24 @@
 //! Keeps known secret values out of text that people will read.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use serde_json::Value;
 
-use crate::{Schema, Trait, needles::Needles};
+use crate::{Schema, Trait, fragments::Fragments, needles::Needles};
 
 const MASK: &str = "****";
 
 /// Shorter secrets are hidden only as whole words: a secret `a` must not garble every message.
 const SHORT: usize = 6;
 
-/// Values that must not be shown, each in the spellings that `Debug`, JSON and URLs give it.
+/// Values that must not be shown, each in the spellings that `Debug`, JSON, XML and URLs give it. A part of
+/// one is hidden too if it has 12 bytes, as when a service quotes the start of a value.
 ///
 /// Backslashes are left out of every search, since each further round of quoting only adds more of them.
 #[derive(Clone, Default)]
 pub struct Secrets {
     values: Needles,
+    fragments: Fragments,
 }
 
 impl Secrets {
@@ -46,6 +48,12 @@ impl Secrets {
 
     /// Adds one secret.
     pub fn add_text(&mut self, text: &str) {
+        self.fragments.insert(&bare(text.trim()));
+        self.add_whole(text);
+    }
+
+    /// Adds a secret whose parts are of no use, such as a signing credential. Only the whole is hidden.
+    pub fn add_whole(&mut self, text: &str) {
         let text = text.trim();
         if text.is_empty() {
             return;
@@ -75,17 +83,13 @@ impl Secrets {
 
     /// `text` with every secret in it replaced by `****`.
     pub fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let mut hidden = self.places_in(text);
+        if let Some((plain, origins)) = without_entities(text) {
+            hidden.extend(self.places_in(&plain).into_iter().map(|place| origins[place.start]..origins[place.end]));
+        }
+        hidden.sort_by_key(|place| place.start);
         let (mut out, mut done) = (String::new(), 0);
-        // Where each backslash was taken out of the text that is searched.
-        let gaps: Vec<usize> = text.match_indices('\\').enumerate().map(|(earlier, (at, _))| at - earlier).collect();
-        let in_text = |at: usize| at + gaps.partition_point(|gap| *gap <= at);
-        for (at, secret) in self.values.find(&bare(text)) {
-            let (start, end) = (in_text(at), in_text(at + secret.len() - 1) + 1);
-            let is_in_word =
-                || text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
-            if secret.len() < SHORT && is_in_word() {
-                continue;
-            }
+        for Range { start, end } in hidden {
             // Secrets may overlap, and replacing one must not leave a part of another.
             if out.is_empty() || start > done && text[done..start].contains(|it| it != '\\') {
                 out += &text[done..start];
@@ -94,6 +98,22 @@ impl Secrets {
             done = done.max(end);
         }
         if out.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(out + &text[done..]) }
+    }
+
+    fn places_in(&self, text: &str) -> Vec<Range<usize>> {
+        // Where each backslash was taken out of the text that is searched.
+        let gaps: Vec<usize> = text.match_indices('\\').enumerate().map(|(earlier, (at, _))| at - earlier).collect();
+        let in_text = |at: usize| at + gaps.partition_point(|gap| *gap <= at);
+        let searched = bare(text);
+        let whole = self.values.find(&searched).map(|(at, secret)| at..at + secret.len());
+        let place = |found: Range<usize>| {
+            let (start, end) =
+                (text.floor_char_boundary(in_text(found.start)), text.ceil_char_boundary(in_text(found.end - 1) + 1));
+            let is_in_word =
+                || text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
+            (found.len() >= SHORT || !is_in_word()).then_some(start..end)
+        };
+        whole.chain(self.fragments.find(&searched)).filter_map(place).collect()
     }
 
     /// Whether a string in `value` is a secret or holds one. Short secrets are left out: they turn up by chance.
@@ -115,6 +135,40 @@ impl Secrets {
         self.values.remove_those_in(&bare(&public.to_string()));
         self
     }
+}
+
+/// `text` with XML's entities read, and for each of its bytes and its end the place in `text`. `None` if it has none.
+fn without_entities(text: &str) -> Option<(String, Vec<usize>)> {
+    let mut starts = text.match_indices('&').map(|(at, _)| at);
+    let mut done = starts.find(|at| entity(&text[*at..]).is_some())?;
+    let (mut plain, mut origins) = (text[..done].to_owned(), Vec::from_iter(0..done));
+    while let Some(next) = text[done..].chars().next() {
+        let (character, length) = entity(&text[done..]).unwrap_or((next, next.len_utf8()));
+        plain.push(character);
+        origins.resize(plain.len(), done);
+        done += length;
+    }
+    origins.push(done);
+    Some((plain, origins))
+}
+
+/// The character of the entity that `text` begins with, and the entity's length.
+fn entity(text: &str) -> Option<(char, usize)> {
+    let rest = text.strip_prefix('&')?;
+    let name = &rest[..rest.bytes().take(10).position(|byte| byte == b';')?];
+    let character = match name {
+        "amp" => '&',
+        "lt" => '<',
+        "gt" => '>',
+        "quot" => '"',
+        "apos" => '\'',
+        _ => {
+            let number = name.strip_prefix('#')?;
+            let code = number.strip_prefix(['x', 'X']).map_or(number.parse(), |hex| u32::from_str_radix(hex, 16));
+            char::from_u32(code.ok()?)?
+        }
+    };
+    Some((character, name.len() + 2))
 }
 
 fn is_plain(byte: u8) -> bool {

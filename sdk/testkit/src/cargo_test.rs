@@ -50,7 +50,7 @@ macro_rules! __each_check {
             update_rollback delete_read delete_update delete_delete delete_list delete_create
             delete_by_each_identifier delete_with_properties delete_without_create delete_redelivered list_read
             list_pages cloud_control stack_tags
-            schema_lint inputs_cover_properties inputs_are_portable reads_cover_properties permissions
+            schema_lint ownership_proof inputs_cover_properties inputs_are_portable reads_cover_properties permissions
         }
     };
 }

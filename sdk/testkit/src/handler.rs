@@ -141,9 +141,14 @@ impl Handler {
 
     /// Asks a binary built with `cfn-resource` to describe itself.
     pub async fn describe(binary: &Path) -> Result<Self> {
-        let call = format!("`{} --describe`", binary.display());
+        Self::describe_command(vec![binary.into()]).await
+    }
+
+    /// As [`Self::describe`], for a binary that is run through another program, such as `env`.
+    pub async fn describe_command(argv: Vec<OsString>) -> Result<Self> {
+        let call = format!("`{} --describe`", argv.join(" ".as_ref()).display());
         let (mut stdout, mut stderr) = (Capture::new()?, Capture::new()?);
-        let mut command = command_without_aws(&[binary])?;
+        let mut command = command_without_aws(&argv)?;
         command.arg("--describe").stdout(stdout.writer()?).stderr(stderr.writer()?);
         let mut process = Process::spawn(&mut command, Signal::KILL)?;
         let status = tokio::time::timeout(DESCRIBE_LIMIT, process.wait())
@@ -153,7 +158,7 @@ impl Handler {
         let it: Description = serde_json::from_str(&stdout.take()?)
             .with_context(|| format!("{call} printed no description; is it built with cfn-resource?"))?;
         Ok(Self {
-            command: vec![binary.into()],
+            command: argv,
             schema: with_meanings(it.schema, it.meanings)
                 .with_context(|| format!("{call} printed an unusable schema"))?,
             identifier: it.identifier,
@@ -164,6 +169,11 @@ impl Handler {
             serves_custom_resources: it.serves_custom_resources,
             permissions: it.permissions,
         })
+    }
+
+    /// Whether a rollback can tell its own Create's resource from another's that has the same chosen identifier.
+    pub(crate) fn can_roll_back(&self) -> bool {
+        self.identifier != IdentifierKind::Chosen || self.proofs.is_none_or(|proofs| proofs.mark || proofs.record)
     }
 
     /// Fails for a type that cannot know a resource for its own, unless its source admits that.

@@ -26,6 +26,7 @@ pub async fn run(
     type_configuration: Option<Value>,
     tally: Tally,
 ) -> Result<ExitCode> {
+    handler.require_proof()?;
     let spare = async || {
         let options = HostOptions { endpoint: subject.service(), ..args.host.options() };
         Host::start(handler.try_clone()?, StateDir::temporary()?, options).await

@@ -175,6 +175,12 @@ fn from_answer(status: u16, name: Option<&str>, message: Option<&str>) -> Error 
     }
 }
 
+/// Whether `text` has the name of an error that means throttling.
+pub(super) fn is_throttling(text: &str) -> bool {
+    let throttling = NAMES.iter().filter(|(code, _)| *code == ErrorCode::Throttling);
+    throttling.flat_map(|(_, names)| *names).any(|name| text.contains(name))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,6 @@
 //! Configures AWS clients from an event: its credentials and its region, and nothing from the function's own role.
 
+mod connector;
 mod errors;
 
 use std::time::Duration;
@@ -11,11 +12,9 @@ use aws_credential_types::{
 use aws_smithy_async::rt::sleep::TokioSleep;
 use aws_smithy_runtime_api::client::{
     behavior_version::BehaviorVersion,
-    http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn},
-    orchestrator::{HttpRequest, HttpResponse},
-    result::ConnectorError,
+    http::{SharedHttpConnector, http_client_fn},
 };
-use aws_smithy_types::{body::SdkBody, retry::RetryConfig, timeout::TimeoutConfig};
+use aws_smithy_types::{retry::RetryConfig, timeout::TimeoutConfig};
 use aws_types::{
     SdkConfig,
     origin::Origin,
@@ -23,10 +22,9 @@ use aws_types::{
     service_config::{LoadServiceConfig, ServiceConfigKey},
 };
 
-use http_body_util::BodyExt;
-
+use self::connector::Connector;
 use crate::{
-    net::{CONNECTIONS, ENDPOINT_VARIABLE, is_tls_refusal, service_endpoint, variable},
+    net::{ENDPOINT_VARIABLE, service_endpoint, variable},
     wire::request::Credentials,
 };
 
@@ -40,12 +38,13 @@ pub(crate) enum Retries {
 }
 
 pub(crate) fn config(credentials: Option<&Credentials>, region: &str, retries: Retries) -> SdkConfig {
+    let connector = SharedHttpConnector::new(Connector::new(retries));
     let mut config = SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::new(region.to_owned()))
         .credentials_provider(provider(credentials))
         .sleep_impl(TokioSleep::new())
-        .http_client(http_client_fn(|_, _| SharedHttpConnector::new(Connector)))
+        .http_client(http_client_fn(move |_, _| connector.clone()))
         .service_config(EndpointVariables);
     config = match retries {
         Retries::Never => config.retry_config(RetryConfig::disabled()),
@@ -78,26 +77,5 @@ struct EndpointVariables;
 impl LoadServiceConfig for EndpointVariables {
     fn load_config(&self, key: ServiceConfigKey<'_>) -> Option<String> {
         (key.env() == ENDPOINT_VARIABLE).then(|| service_endpoint(key.service_id()))?
-    }
-}
-
-/// Gives AWS clients the process's connections.
-#[derive(Debug)]
-struct Connector;
-
-impl HttpConnector for Connector {
-    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        HttpConnectorFuture::new(async {
-            let request = request.try_into_http1x().map_err(|error| ConnectorError::user(error.into()))?;
-            let response = CONNECTIONS.send(request.map(BodyExt::boxed_unsync)).await.map_err(|failure| {
-                match is_tls_refusal(&failure) {
-                    // Repeating it would use up the time, and hide the reason.
-                    true => ConnectorError::other(failure, None),
-                    false => ConnectorError::io(failure),
-                }
-            })?;
-            HttpResponse::try_from(response.map(SdkBody::from_body_1_x))
-                .map_err(|error| ConnectorError::other(error.into(), None))
-        })
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::Stored;
-use crate::Error;
+use crate::{Error, mark::Owner};
 
 /// The version of everything in this file.
 pub(crate) const FORMAT: u32 = 1;
@@ -15,6 +15,8 @@ const OPERATIONS_KEPT: usize = 64;
 /// A remembered failure is cut to this, as JSON, so that 64 of them leave room for the largest context.
 const FAILURE_BYTES_KEPT: usize = 400;
 const NAMES_KEPT: usize = 8;
+const OWNERS_KEPT: usize = 16;
+const INPUTS_KEPT: usize = 16;
 
 pub(crate) trait Document: Serialize + DeserializeOwned {
     const PREFIX: &str;
@@ -52,12 +54,24 @@ pub(crate) struct Record {
     /// The hashed token of the Create that made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) created_by: Option<String>,
+    /// The stack and logical ID of that Create.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) owner: Option<Owner>,
+    /// Those that made or deleted an earlier resource with this identifier.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) former_owners: Vec<Owner>,
+    /// Where the context is the truth: hashes of the last input that was applied, and of those tried since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) inputs: Vec<String>,
     /// That Create found it, and did not make it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) adopted: bool,
     /// The latest moment at which an operation can have changed it. A record that only Read or List wrote has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) changed: Option<u64>,
+    /// From when reads show what the last operation has written, for a duplicate that brings an older callback.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) trust_at: Option<u64>,
     /// Oldest first. Only the last may go on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) operations: Vec<Logged>,
@@ -106,8 +120,12 @@ impl Record {
             names: vec![],
             context: None,
             created_by: None,
+            owner: None,
+            former_owners: vec![],
+            inputs: vec![],
             adopted: false,
             changed: None,
+            trust_at: None,
             operations: vec![],
         }
     }
@@ -118,6 +136,10 @@ impl Record {
 
     pub(crate) fn is_live(&self) -> bool {
         self.standing == Standing::Live
+    }
+
+    pub(crate) fn is_gone(&self) -> bool {
+        self.standing == Standing::Gone
     }
 
     pub(crate) fn is_released(&self) -> bool {
@@ -138,19 +160,54 @@ impl Record {
         self.operations.push(Logged { token: token.to_owned(), action, outcome: None });
     }
 
+    /// Begins the record of a new resource under this identifier, made by the Create with this token.
+    pub(crate) fn pass_to(&mut self, token: &str, owner: Owner) {
+        let earlier = std::mem::replace(self, Self::new(&self.identifier(), Standing::Live));
+        self.former_owners = earlier.former_owners;
+        if let Some(former) = earlier.owner {
+            self.add_former_owner(former);
+        }
+        self.former_owners.retain(|former| *former != owner);
+        (self.created_by, self.owner, self.operations) = (Some(token.to_owned()), Some(owner), earlier.operations);
+        self.begin(token, Action::Create);
+    }
+
+    pub(crate) fn add_former_owner(&mut self, owner: Owner) {
+        if owner.is_a_stack() && !self.former_owners.contains(&owner) {
+            self.former_owners.drain(..(self.former_owners.len() + 1).saturating_sub(OWNERS_KEPT));
+            self.former_owners.push(owner);
+        }
+    }
+
+    pub(crate) fn was_asked_for(&mut self, input: String) {
+        self.inputs.retain(|earlier| *earlier != input);
+        self.inputs.push(input);
+        if self.inputs.len() > INPUTS_KEPT {
+            // The first is what was last applied.
+            self.inputs.remove(1);
+        }
+    }
+
+    pub(crate) fn has_succeeded(&self, token: &str) -> bool {
+        matches!(self.turn(token), Turn::Finished(Outcome::Succeeded))
+    }
+
     /// The action of the last operation, if it has not finished.
     pub(crate) fn unfinished(&self) -> Option<Action> {
         self.operations.last().filter(|last| last.outcome.is_none()).map(|last| last.action)
     }
 
     pub(crate) fn finish(&mut self, outcome: Outcome) {
+        if outcome == Outcome::Succeeded {
+            self.inputs.drain(..self.inputs.len().saturating_sub(1));
+        }
         if let Some(last) = self.operations.last_mut() {
             last.outcome = Some(outcome);
         }
     }
 
     /// Keeps the names: a tombstone is checked under them, as some services give out an ID again.
-    pub(crate) fn bury(&mut self) {
+    pub(crate) fn mark_deleted(&mut self) {
         if !self.is_released() {
             self.standing = Standing::Gone;
         }
@@ -159,8 +216,9 @@ impl Record {
 
     /// Notes the names that the resource was seen under, and keeps the others as possible.
     pub(crate) fn seen_as(&mut self, names: Vec<Value>) {
-        if !self.is_released() {
-            self.standing = Standing::Live;
+        if self.is_gone() {
+            // What has the identifier of a deleted resource is not what that one's Create made.
+            (self.standing, self.created_by, self.adopted) = (Standing::Live, None, false);
         }
         let older = std::mem::replace(&mut self.names, names);
         self.may_become(older);
@@ -196,6 +254,9 @@ pub(crate) struct Attempt {
     /// When a Create with no name to claim set out to make its resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) intent: Option<u64>,
+    /// What the handler passed to `cx.created`, until the record has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) made: Option<Vec<Value>>,
     /// Saved before there was an identifier to save it under.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) context: Option<Stored>,
@@ -210,10 +271,17 @@ impl Attempt {
         Self { refusal: Some(error), ..Self::default() }
     }
 
+    pub(crate) fn bound_id(&self) -> Option<Identifier> {
+        self.id.clone().map(|parts| Identifier { index: 0, parts })
+    }
+
+    pub(crate) fn made_id(&self) -> Option<Identifier> {
+        self.made.clone().map(|parts| Identifier { index: 0, parts })
+    }
+
     /// The resource that the token is tied to, or why it has none. `None` while that is open.
     pub(crate) fn result(&self) -> Option<Result<Identifier, Error>> {
-        let bound = self.id.clone().map(|parts| Ok(Identifier { index: 0, parts }));
-        bound.or_else(|| self.refusal.clone().map(Err))
+        self.bound_id().map(Ok).or_else(|| self.refusal.clone().map(Err))
     }
 }
 
@@ -236,7 +304,8 @@ pub(crate) struct Claim {
     pub(crate) name: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) intent: Option<Intent>,
-    /// Creates that wanted the name and have not got it. Their rollback must not delete what has it.
+    /// Creates that did not get the name, whose rollback must not delete what has it. These are read and no longer
+    /// written, since [`LatestCreate`] says the same.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) turned_away: Vec<TurnedAway>,
 }
@@ -268,6 +337,49 @@ impl Document for Claim {
 
     fn is_empty(&self) -> bool {
         self.intent.is_none() && self.turned_away.is_empty()
+    }
+}
+
+/// The last Create that began under a stack and logical ID, for a rollback that has no identifier.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct LatestCreate {
+    pub(crate) token: String,
+    /// A hash of its input, less write-only values.
+    pub(crate) request: String,
+    pub(crate) at: u64,
+    /// Its stack no longer waits for it, so it must stop.
+    pub(crate) is_cancelled: bool,
+    /// Its rollback has come, and found nothing.
+    pub(crate) is_undone: bool,
+    /// The token of the rollback that failed in order to say that something may be left.
+    pub(crate) warned_by: Option<String>,
+}
+
+impl Document for LatestCreate {
+    const PREFIX: &str = "owner#";
+
+    fn is_permanent(&self) -> bool {
+        false
+    }
+}
+
+/// How far a search for one identifier got before it was cut short.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Bookmark {
+    /// The page to go on with. `None` is the first.
+    pub(crate) cursor: Option<String>,
+    /// Names changed under the pages so far.
+    pub(crate) shifted: bool,
+    pub(crate) at: u64,
+}
+
+impl Document for Bookmark {
+    const PREFIX: &str = "search#";
+
+    fn is_permanent(&self) -> bool {
+        false
     }
 }
 
@@ -304,12 +416,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{ErrorCode, call::digest, context::MAX_CONTEXT_BYTES};
+    use crate::{ErrorCode, context::MAX_CONTEXT_BYTES, digest::digest};
 
     #[test]
     fn the_largest_record_fits_an_item() {
         let id = Identifier { index: 0, parts: vec![json!("😀".repeat(Identifier::MAX_LENGTH))] };
         let mut record = Record::new(&id, Standing::Live);
+        for n in 0..2 * OWNERS_KEPT {
+            record.pass_to(&digest(&[]), Owner::new(Some(&n.to_string()), None));
+        }
+        (0..2 * INPUTS_KEPT).for_each(|n| record.was_asked_for(digest(&[&n.to_string()])));
         record.context = Some(Stored { version: 1, value: json!("x".repeat(MAX_CONTEXT_BYTES - 2)) });
         record.may_become((0..20).map(|n| json!({ "Name": format!("{n:01024}") })).collect());
         for _ in 0..2 * OPERATIONS_KEPT {

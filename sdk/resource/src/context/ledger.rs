@@ -11,10 +11,7 @@ use super::{
     documents::{Document, FORMAT},
     store::{Item, Revision, Store},
 };
-use crate::{
-    Error, ErrorCode, Result,
-    call::{Clock, digest},
-};
+use crate::{Error, ErrorCode, Result, clock::Clock, digest::digest};
 
 /// How long tombstones and finished operations answer for late duplicates.
 const RETENTION_SECONDS: u64 = 30 * 24 * 3600;
@@ -91,12 +88,17 @@ impl Ledger {
         Ok(!read.is_leased && self.put(&read.key, value, read.revision.as_ref(), None).await?.is_some())
     }
 
+    /// Writes a document without taking a lease. False if there is one of that name already.
+    pub(crate) async fn insert<T: Document>(&self, name: &str, value: &T) -> Result<bool> {
+        Ok(self.put(&key_of::<T>(name), value, None, None).await?.is_some())
+    }
+
     /// Takes the lease on a document. `prepare` gives the value to write with it, and whether to take it at all.
     pub(crate) async fn acquire<T: Document>(
         &self,
         name: &str,
         patience: Patience,
-        prepare: impl Fn(Option<T>) -> Result<(T, bool)>,
+        mut prepare: impl FnMut(Option<T>) -> Result<(T, bool)>,
     ) -> Result<Access<T>> {
         let pauses_ms: &[u64] = match patience {
             // Losing a race to a Read that left a hint is worth one more try.

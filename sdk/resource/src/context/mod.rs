@@ -3,6 +3,7 @@
 pub(crate) mod documents;
 #[cfg(feature = "dynamodb")]
 pub(crate) mod dynamodb;
+pub(crate) mod leases;
 pub(crate) mod ledger;
 mod memory;
 pub mod store;
@@ -32,9 +33,9 @@ pub enum Role {
 
 /// A value kept in DynamoDB under a resource's identifier. Needs the `dynamodb` feature.
 ///
-/// Having one also makes Create, Update and Delete safe against crashes, duplicates and races. A resource with
-/// nothing saved gets the default value.
-pub trait Context: Serialize + DeserializeOwned + Default {
+/// Having one also puts each operation on record, so that duplicates change nothing and Creates take turns. A resource
+/// with nothing saved gets the default value.
+pub trait Context: Serialize + DeserializeOwned + Default + 'static {
     /// Whether this is a hint or the truth.
     const ROLE: Role;
 
@@ -52,8 +53,8 @@ impl Context for () {
     const ROLE: Role = Role::None;
 }
 
-/// The context for a service that is called by name but identifies by ID, and for any type that wants the crash
-/// guarantees with nothing of its own to keep.
+/// The context for a service that is called by name but identifies by ID, and for any type that wants its operations
+/// on record and has nothing of its own to keep.
 ///
 /// The lifecycle remembers each resource's additional identifiers, through renames, and tries them before it asks
 /// `read` for an ID. So `read` sees an ID only if the store has never seen it, and can

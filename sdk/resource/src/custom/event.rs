@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use cfn_resource_schema::{Action, Schema};
+use cfn_resource_schema::{Action, NOTHING_MADE, Schema};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use crate::{Error, Result, call::digest};
+use crate::{Error, Result, digest::digest};
 
 /// Only what an answer needs is read at first, so that whatever else is wrong can be answered.
 ///
@@ -45,7 +45,19 @@ impl Event {
 
     /// The physical ID of a Create that made nothing. It is this resource's own, so no real name is taken for it.
     pub(super) fn marker(&self) -> String {
-        format!("nothing-was-created-{}", digest(&[&self.stack_id, &self.logical_resource_id]))
+        format!("{NOTHING_MADE}{}", digest(&[&self.stack_id, &self.logical_resource_id]))
+    }
+
+    /// Whether the physical ID is one that a stack makes up when it stops waiting for a Create, such as
+    /// `demo-Thing-1A2B3C4D5E6F`. The stack's name and the logical ID may be cut short in it.
+    pub(super) fn has_made_up_id(&self) -> bool {
+        let id = self.physical_resource_id.as_deref().unwrap_or_default();
+        let [suffix, logical_id, stack] = id.rsplitn(3, '-').collect::<Vec<_>>()[..] else { return false };
+        let is_start_of = |part: &str, whole: &str| !part.is_empty() && whole.starts_with(part);
+        (12..=13).contains(&suffix.len())
+            && suffix.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+            && is_start_of(logical_id, &self.logical_resource_id)
+            && is_start_of(stack, self.stack_id.split('/').nth(1).unwrap_or_default())
     }
 
     /// The region and the account.

@@ -1,22 +1,22 @@
 //! Plays the registry's part for one operation: builds its requests, and waits out its callbacks.
+//!
+//! It knows no more than the registry would: the callback context is passed on unread.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use cfn_resource_schema::{Action, ErrorCode, Schema};
 use serde_json::Value;
-use tokio::time::{Instant, sleep};
 
-use super::{Event, Setback};
+use super::{Event, Failed};
 use crate::{
-    Error, Invocation, Provider, Resource, Result, Role,
+    Error, Result,
     call::Watch,
-    lifecycle::backoff,
-    model::{IdentifierKind, definition::Definition},
+    clock::{Clock, backoff},
     net::variable,
+    provider::Responder,
     wire::{
         request::{Credentials, Request, RequestData},
         response::Response,
-        state::State,
     },
 };
 
@@ -25,75 +25,86 @@ const CONFIGURATION_VARIABLE: &str = "CFN_TYPE_CONFIGURATION";
 
 /// The lifecycle cannot call back before it has an identifier, so such failures are retried here. This outlasts the
 /// lease of a delivery that crashed.
-const RETRY_FOR: Duration = Duration::from_secs(120);
+const RETRY_FOR: Duration = Duration::from_secs(300);
 /// No invocation starts with less time than this.
 const SHORTEST_INVOCATION: Duration = Duration::from_millis(500);
 
-pub(super) struct Operations<'a, R> {
-    pub(super) provider: &'a Provider<R>,
-    pub(super) event: &'a Event,
-    pub(super) watch: &'static dyn Watch,
-    pub(super) deadline: Instant,
+/// What is asked of the lifecycle.
+#[derive(Clone, Copy)]
+pub(super) enum Task<'a> {
+    Create,
+    Read,
+    Update {
+        previous: &'a Value,
+    },
+    Delete,
+    /// Stop the Create that the stack no longer waits for, and delete what it made.
+    Cancel,
 }
 
-impl<R: Resource> Operations<'_, R> {
+pub(super) struct Operations<'a> {
+    pub(super) responder: &'a Responder,
+    pub(super) event: &'a Event,
+    pub(super) watch: Option<&'static dyn Watch>,
+    pub(super) clock: Clock,
+    pub(super) deadline: u64,
+}
+
+impl Operations<'_> {
     pub(super) fn schema(&self) -> &Schema {
-        &self.provider.definition.schema
+        &self.responder.definition.schema
     }
 
     /// Returns the final model, which is null after a Delete.
-    pub(super) async fn run(&self, action: Action, mut model: Value, previous: &Value) -> Result<Value, Setback> {
-        let (started, mut context, mut made) = (Instant::now(), Value::Null, None);
-        let identify = |model: &Value| self.schema().identify(model).filter(|_| action == Action::Create);
+    pub(super) async fn run(&self, task: Task<'_>, mut model: Value) -> Result<Value, Failed> {
+        let (clock, started) = (&self.clock, self.clock.now());
+        let (mut context, mut made) = (Value::Null, None);
+        let identify = |model: &Value| self.schema().identify(model).filter(|_| matches!(task, Task::Create));
         loop {
-            let request = self.request(action, model.clone(), previous.clone(), context.clone())?;
-            let time_left = self.deadline.saturating_duration_since(Instant::now());
-            let invocation = Invocation { now: SystemTime::now(), time_left };
-            let (delay, if_too_late) = match self.provider.answer(request, invocation, Some(self.watch)).await {
+            let request = self.request(task, model.clone(), context.clone())?;
+            let answer = self.responder.answer(request, clock.clone(), clock.until(self.deadline), self.watch).await;
+            let (delay, if_too_late) = match answer {
                 Response::InProgress { callback_context, callback_delay_seconds, resource_model } => {
-                    let made_nothing = State::decode(&callback_context, self.schema(), 0)?.has_made_nothing();
-                    made = identify(&resource_model).filter(|_| !made_nothing);
+                    made = identify(&resource_model);
                     (context, model) = (callback_context, resource_model);
                     (Duration::from_secs(callback_delay_seconds), too_slow())
                 }
                 Response::Failed { error_code, message, resource_model } => {
                     let error = Error::new(error_code, message);
-                    let is_early = context.is_null() && resource_model.is_none() && started.elapsed() < RETRY_FOR;
-                    if !(is_early && self.may_repeat(action, &error)) {
-                        return Err(Setback::leaving(resource_model.as_ref().and_then(identify), error));
+                    let is_early = context.is_null() && resource_model.is_none() && clock.since(started) < RETRY_FOR;
+                    if !(is_early && error_code.is_retriable()) {
+                        return Err(Failed::leaving(resource_model.as_ref().and_then(identify), error));
                     }
-                    (backoff(started.elapsed()), error)
+                    (backoff(clock.since(started)), error)
                 }
                 Response::Success { resource_model } => return Ok(resource_model.unwrap_or_default()),
                 Response::Page { .. } | Response::Command { .. } => return Ok(Value::Null),
             };
-            if delay + SHORTEST_INVOCATION > self.deadline.saturating_duration_since(Instant::now()) {
-                return Err(Setback::leaving(made, if_too_late));
+            if delay + SHORTEST_INVOCATION > clock.until(self.deadline) {
+                return Err(Failed::leaving(made, if_too_late));
             }
-            sleep(delay).await;
+            clock.sleep(delay).await;
         }
     }
 
-    /// As [`Self::run`], for an action to which a missing resource is no failure.
-    pub(super) async fn run_if_present(&self, action: Action, model: Value) -> Result<Option<Value>, Setback> {
-        match self.run(action, model, &Value::Null).await {
-            Err(setback) if setback.error.code == ErrorCode::NotFound => Ok(None),
+    /// As [`Self::run`], for a task to which a missing resource is no failure.
+    pub(super) async fn run_if_present(&self, task: Task<'_>, model: Value) -> Result<Option<Value>, Failed> {
+        match self.run(task, model).await {
+            Err(failed) if failed.error.code == ErrorCode::NotFound => Ok(None),
             other => other.map(Some),
         }
     }
 
-    /// A Create that may have taken effect is repeated only if it would find what it made.
-    fn may_repeat(&self, action: Action, error: &Error) -> bool {
-        let Definition { role, identifier, .. } = *self.provider.definition;
-        let is_safe = action != Action::Create
-            || R::CREATE_IS_IDEMPOTENT
-            || role != Role::None
-            || identifier == IdentifierKind::Chosen;
-        error.code.is_retriable() && (is_safe || !error.is_ambiguous())
-    }
-
-    fn request(&self, action: Action, model: Value, previous: Value, context: Value) -> Result<Request> {
+    fn request(&self, task: Task, model: Value, context: Value) -> Result<Request> {
         let (region, account) = self.event.place()?;
+        let (action, previous, rollback) = match task {
+            Task::Create => (Action::Create, Value::Null, None),
+            Task::Read => (Action::Read, Value::Null, None),
+            Task::Update { previous } => (Action::Update, previous.clone(), None),
+            // A Delete with a real identifier is never for a Create that made nothing: that reports the marker.
+            Task::Delete => (Action::Delete, Value::Null, Some(false)),
+            Task::Cancel => (Action::Delete, Value::Null, Some(true)),
+        };
         Ok(Request {
             action,
             // Lambda repeats it when it delivers the event again.
@@ -103,9 +114,8 @@ impl<R: Resource> Operations<'_, R> {
             stack_id: Some(self.event.stack_id.clone()),
             callback_context: context,
             next_token: None,
-            // A Delete with a real identifier is never for a Create that was turned away: that reports the marker.
-            rollback: (action == Action::Delete).then_some(false),
-            is_custom: true,
+            rollback,
+            cancels_create: matches!(task, Task::Cancel),
             command: Value::Null,
             data: RequestData {
                 resource_properties: model,

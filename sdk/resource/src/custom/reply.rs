@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Event, Setback};
+use super::{Event, Failed};
 use crate::net::{Connections, Failure, explain};
 
 const MAX_BYTES: usize = 4096;
@@ -74,7 +74,7 @@ impl<'e> Reply<'e> {
     }
 
     /// The stack deletes any new ID that a failure reports. Under the old ID, it sends an Update to roll back.
-    pub(crate) fn failure(event: &'e Event, Setback { error, made, spared_original }: Setback) -> Self {
+    pub(crate) fn failure(event: &'e Event, Failed { error, made, spared_original }: Failed) -> Self {
         let reported = made.as_ref().and_then(physical_id);
         let left = made.filter(|_| reported.is_none()).map(|id| format!("{id} was made and must be deleted by hand. "));
         let mut reply = Self::new(event, "FAILED", reported.or_else(|| spared_original.then(|| event.marker())));

@@ -14,9 +14,11 @@ use lambda_runtime::{LambdaEvent, Runtime, service_fn};
 
 use self::watchdog::Audience;
 use crate::{
-    Context, Invocation, Provider, Resource, Role,
+    Context, Provider, Resource, Role,
     call::Watch,
-    net::{CONNECTIONS, Failure},
+    clock::Clock,
+    net::{CONNECTIONS, Failure, variable},
+    provider::Responder,
     report::Report,
     wire::{event::Event, request::Request, response::Response},
 };
@@ -35,13 +37,13 @@ pub fn run<R: Resource>(resource: R) -> ExitCode {
     }
     let outcome = Provider::new(resource).map_err(Failure::from).and_then(|provider| {
         if std::env::args().nth(1).is_some_and(|argument| argument == "--describe") {
-            println!("{}", provider.definition.describe()?);
+            println!("{}", provider.responder.definition.describe()?);
             return Ok(());
         }
         if std::env::var_os("AWS_LAMBDA_RUNTIME_API").is_none() {
             return Err("this is a Lambda function; run it with `cargo cfn invoke` or `cargo cfn test`".into());
         }
-        serve(&provider)
+        serve(&provider.responder)
     });
     outcome.map_or_else(
         |failure| {
@@ -53,7 +55,7 @@ pub fn run<R: Resource>(resource: R) -> ExitCode {
     )
 }
 
-fn serve<R: Resource>(provider: &Provider<R>) -> Result<(), Failure> {
+fn serve(responder: &Responder) -> Result<(), Failure> {
     watchdog::start(output::capture()?)?;
     let handler = service_fn(async |LambdaEvent { payload, context }: LambdaEvent<Event>| {
         let real_now = SystemTime::now();
@@ -62,18 +64,17 @@ fn serve<R: Resource>(provider: &Provider<R>) -> Result<(), Failure> {
             .as_ref()
             .filter(|_| Process.is_local())
             .and_then(|client| client.custom.get("clockOffsetMs"));
-        let invocation = Invocation {
-            now: real_now + Duration::from_millis(offset.and_then(|offset| offset.parse().ok()).unwrap_or(0)),
-            time_left: context.deadline().duration_since(real_now).unwrap_or_default(),
-        };
+        let now = real_now + Duration::from_millis(offset.and_then(|offset| offset.parse().ok()).unwrap_or(0));
+        let clock = Clock::new(now, Process.is_local().then(|| variable("CFN_WAIT_URL")).flatten());
+        let time_left = context.deadline().duration_since(real_now).unwrap_or_default();
         match payload {
             Event::Registry(request) => {
-                Ok(Some(serve_registry(provider, *request, invocation, context.request_id).await))
+                Ok(Some(serve_registry(responder, *request, clock, time_left, context.request_id).await))
             }
             #[cfg(feature = "custom-resource")]
             Event::Custom(event) => {
                 // Failing makes Lambda deliver the event again, which is the stack's last chance of an answer.
-                Box::pin(serve_stack(provider, event, invocation.time_left, context.request_id)).await.map(|()| None)
+                Box::pin(serve_stack(responder, event, clock, time_left, context.request_id)).await.map(|()| None)
             }
             Event::Unreadable(error) => Ok::<_, Failure>(Some(Response::unreadable(&error))),
         }
@@ -85,18 +86,19 @@ fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
-async fn serve_registry<R: Resource>(
-    provider: &Provider<R>,
+async fn serve_registry(
+    responder: &Responder,
     request: Request,
-    invocation: Invocation,
+    clock: Clock,
+    time_left: Duration,
     request_id: String,
 ) -> Response {
-    let report = Report::of(&request, provider.definition.schema.type_name(), invocation.time_left).map(Arc::new);
+    let report = Report::of(&request, responder.definition.schema.type_name(), time_left).map(Arc::new);
     watchdog::expect(request_id, report.clone().map(Audience::Owner));
     if report.is_some() {
         output::start_copying();
     }
-    let response = provider.answer(request, invocation, Some(&Process)).await;
+    let response = responder.answer(request, clock, time_left, Some(&Process)).await;
     let lines = output::finish();
     if let Some(report) = report {
         Box::pin(report.deliver(&CONNECTIONS, lines, response.failure())).await;
@@ -105,15 +107,16 @@ async fn serve_registry<R: Resource>(
 }
 
 #[cfg(feature = "custom-resource")]
-async fn serve_stack<R: Resource>(
-    provider: &Provider<R>,
+async fn serve_stack(
+    responder: &Responder,
     event: crate::custom::Event,
+    clock: Clock,
     time_left: Duration,
     request_id: String,
 ) -> Result<(), Failure> {
     let (event, deadline) = (Arc::new(event), tokio::time::Instant::now() + time_left);
     watchdog::expect(request_id, Some(Audience::Stack(Arc::clone(&event))));
-    let reply = crate::custom::handle(provider, &event, time_left, &Process).await;
+    let reply = crate::custom::handle(responder, &event, clock, time_left, Some(&Process)).await;
     output::finish();
     reply.send(&CONNECTIONS, deadline).await
 }

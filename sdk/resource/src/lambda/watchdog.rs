@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::output;
 use crate::{
-    call::out_of_time,
+    clock::out_of_time,
     net::{Connections, Failure},
     report::Report,
     wire::response::Response,
@@ -94,10 +94,10 @@ async fn answer(watched: &mut Watched) -> Result<(), Failure> {
         Some(Audience::Owner(report)) => report.deliver(&connections, lines, Some(error.code)).await,
         #[cfg(feature = "custom-resource")]
         Some(Audience::Stack(event)) => {
-            use crate::custom::{Reply, Setback};
-            let setback = Setback::leaving(watched.made.clone().map(|(id, _)| id), error.clone());
+            use crate::custom::{Failed, Reply};
+            let failed = Failed::leaving(watched.made.clone().map(|(id, _)| id), error.clone());
             let deadline = tokio::time::Instant::now() + crate::provider::LEASE_GRACE;
-            Reply::failure(event, setback).send(&connections, deadline).await?;
+            Reply::failure(event, failed).send(&connections, deadline).await?;
         }
         None => {}
     }

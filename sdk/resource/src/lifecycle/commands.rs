@@ -1,27 +1,31 @@
 //! What `cargo cfn context` asks of a handler binary, which alone knows the record format.
 
-use cfn_resource_schema::{Action, Schema};
+use cfn_resource_schema::Action;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    observe::Reach,
+    act::act,
+    create,
+    difference::{paths, unmet},
+    input,
+    observe::{Reach, look},
     operation::{Operation, Step},
-    settle::paths,
 };
 use crate::{
-    Error, Progress, Resource, Result, Role,
-    call::{Call, guard},
+    Error, Result, Role,
+    call::Call,
+    clock::guard,
     context::{
-        Stored,
-        documents::{Attempt, Claim, Document, FORMAT, Peers, Record, StoreIdentity},
+        documents::{Attempt, Bookmark, Claim, Document, FORMAT, LatestCreate, Peers, Record, StoreIdentity},
         ledger::{busy, open},
         newer,
         store::Item,
     },
+    handlers::Work,
     page::CONCURRENCY,
-    wire::response::Response,
+    wire::{response::Response, state::Stage},
 };
 
 const PAGE_SIZE: u16 = 1000;
@@ -63,7 +67,7 @@ impl From<&Item> for Exported {
     }
 }
 
-pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
+pub(super) async fn run(call: &Call) -> Result<Response> {
     let ledger = call.ledger()?;
     let (store, partition) = (&ledger.store, &ledger.partition);
     let command = Command::deserialize(&call.request.command)
@@ -72,8 +76,7 @@ pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
         Command::Scan { after } => {
             let (items, next) = store.list(partition, "", after.as_deref(), PAGE_SIZE).await?;
             let entry = |item| {
-                let mut entry =
-                    summarize::<R>(call.schema(), item).unwrap_or_else(|error| json!({ "unreadable": error.message }));
+                let mut entry = summarize(call, item).unwrap_or_else(|error| json!({ "unreadable": error.message }));
                 entry["item"] = json!(Exported::from(item));
                 entry
             };
@@ -86,13 +89,14 @@ pub(super) async fn run<R: Resource>(call: &Call<R>) -> Result<Response> {
         }
         Command::Restore { items } => {
             for Replacement { new, .. } in &items {
-                summarize::<R>(call.schema(), &item(call, new)?).map_err(|error| Error::invalid(error.message))?;
+                summarize(call, &item(call, new)?).map_err(|error| Error::invalid(error.message))?;
             }
             // Once the identity is back, a missing record means "deleted", so it goes last.
             let (identity, others): (Vec<_>, Vec<_>) = items.iter().partition(|it| it.new.key == StoreIdentity::PREFIX);
             for group in [others, identity] {
                 let writes = group.into_iter().map(async |Replacement { old, new }| {
-                    replace(call, old.as_ref(), with_all_peers(old.as_ref(), new).as_ref().unwrap_or(new)).await
+                    let amended = with_all_peers(old.as_ref(), new).or_else(|| with_unknown_input(call, new));
+                    replace(call, old.as_ref(), amended.as_ref().unwrap_or(new)).await
                 });
                 stream::iter(writes).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
             }
@@ -112,19 +116,28 @@ fn with_all_peers(old: Option<&Exported>, new: &Exported) -> Option<Exported> {
     Some(Exported { key: new.key.clone(), body: serde_json::to_string(&all).ok()?, ..*new })
 }
 
-fn item<R: Resource>(call: &Call<R>, exported: &Exported) -> Result<Item> {
+/// A record that lists no input is believed by a Delete. One from a backup may be out of date, and must not be.
+fn with_unknown_input(call: &Call, new: &Exported) -> Option<Exported> {
+    let mut record: Record = serde_json::from_str(&new.body).ok().filter(|_| new.key.starts_with(Record::PREFIX))?;
+    if call.definition.role != Role::Truth || !record.is_live() || !record.inputs.is_empty() {
+        return None;
+    }
+    record.was_asked_for("unknown".into());
+    Some(Exported { key: new.key.clone(), body: serde_json::to_string(&record).ok()?, ..*new })
+}
+
+fn item(call: &Call, exported: &Exported) -> Result<Item> {
     let Exported { key, format, body, expires } = exported;
     let revision = call.ledger()?.next_revision();
     Ok(Item { key: key.clone(), format: *format, revision, body: body.clone(), lease: None, expires: *expires })
 }
 
-async fn replace<R: Resource>(call: &Call<R>, old: Option<&Exported>, new: &Exported) -> Result<()> {
+async fn replace(call: &Call, old: Option<&Exported>, new: &Exported) -> Result<()> {
     let ledger = call.ledger()?;
     let current = ledger.store.get(&ledger.partition, &new.key).await?;
     if let Some(current) = &current {
         let context = open::<Record>(current).ok().and_then(|record| record.context);
-        let versions =
-            [(current.format, FORMAT), (context.map_or(0, |c| c.version), <R::Context as crate::Context>::VERSION)];
+        let versions = [(current.format, FORMAT), (context.map_or(0, |c| c.version), call.handlers.context_version())];
         if let Some((stored, known)) = versions.into_iter().find(|(stored, known)| stored > known) {
             return Err(newer(stored, known).context(&new.key));
         }
@@ -137,12 +150,13 @@ async fn replace<R: Resource>(call: &Call<R>, old: Option<&Exported>, new: &Expo
 }
 
 /// The item as a record or an intent, if it is either. An error if this version cannot read it.
-fn summarize<R: Resource>(schema: &Schema, item: &Item) -> Result<Value> {
+fn summarize(call: &Call, item: &Item) -> Result<Value> {
+    let schema = call.schema();
     let intent =
         |name: Option<Value>, token: &str, at: u64| json!({ "intent": { "name": name, "token": token, "at": at } });
     let summary = if item.key.starts_with(Record::PREFIX) {
         let record: Record = open(item)?;
-        Stored::open::<R::Context>(record.context.as_ref())?;
+        call.handlers.check_context(record.context.as_ref())?;
         let (id, unfinished) = (record.identifier(), record.unfinished());
         // A Create may have been killed after it was bound and before it could report the identifier.
         let open = record.created_by.as_deref().filter(|_| record.is_live() && unfinished == Some(Action::Create));
@@ -155,7 +169,12 @@ fn summarize<R: Resource>(schema: &Schema, item: &Item) -> Result<Value> {
         let claim: Claim = open(item)?;
         claim.intent.map(|open| intent(Some(claim.name), &open.token, open.at))
     } else if let Some(token) = item.key.strip_prefix(Attempt::PREFIX) {
-        open::<Attempt>(item)?.intent.map(|at| intent(None, token, at))
+        let attempt: Attempt = open(item)?;
+        attempt.intent.map(|at| intent(attempt.made_id().map(|id| schema.model_of(&id)), token, at))
+    } else if item.key.starts_with(LatestCreate::PREFIX) {
+        open::<LatestCreate>(item).map(|_| None)?
+    } else if item.key.starts_with(Bookmark::PREFIX) {
+        open::<Bookmark>(item).map(|_| None)?
     } else if item.key.starts_with(Peers::PREFIX) {
         open::<Peers>(item).map(|_| None)?
     } else {
@@ -165,29 +184,29 @@ fn summarize<R: Resource>(schema: &Schema, item: &Item) -> Result<Value> {
 }
 
 /// A Create in which the author's `record` takes the place of `create`, within one invocation.
-pub(super) async fn put<R: Resource>(mut operation: Operation<R>) -> Response {
+pub(super) async fn put(mut operation: Operation) -> Response {
     let step = guard(operation.call.deadlines.lifecycle, record(&mut operation)).await;
     if step.is_err() {
-        operation.bury();
-        operation.set_id(None);
+        operation.mark_deleted();
+        operation.enter(Stage::Begin);
     }
     operation.conclude(step).await
 }
 
-async fn record<R: Resource>(operation: &mut Operation<R>) -> Result<Step> {
+async fn record(operation: &mut Operation) -> Result<Step> {
     if operation.call.definition.role != Role::Truth {
         return Err(Error::invalid(
             "only a resource that exists as its record needs one put; import this one as it is",
         ));
     }
-    operation.validate_input()?;
-    let existing = operation.want()?;
-    operation.begin_on_record(&existing).await?;
-    let id = operation.record.as_ref().ok_or_else(busy)?.value.identifier();
-    let existing = operation.want()?;
-    operation.act(None, async |resource, cx| resource.record(cx, &existing).await.map(|()| Progress::Done)).await?;
-    let seen = operation.observe(&id, Reach::Everywhere).await?.ok_or_else(|| operation.call.not_found(&id))?;
-    match &operation.unmet(&seen.json)[..] {
+    input::validate(operation)?;
+    input::want(&operation.call, &operation.input, None)?;
+    create::begin_with_the_record(operation).await?;
+    let id = operation.record().ok_or_else(busy)?.identifier();
+    let existing = input::want(&operation.call, &operation.input, None)?;
+    act(operation, Work::Record { existing: &existing }, None).await.result?;
+    let seen = look(operation, &id, Reach::Everywhere).await?.ok_or_else(|| operation.call.not_found(&id))?;
+    match &unmet(operation, &seen.json)[..] {
         [] => Ok(Step::Done(Some(seen.json))),
         unmet => {
             Err(Error::invalid(format!("nothing was recorded: what exists differs from the model at {}", paths(unmet))))

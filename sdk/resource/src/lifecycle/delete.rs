@@ -1,93 +1,207 @@
 //! Delete: acts only on the resource that was meant, and succeeds only once it is gone.
 
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
-use cfn_resource_schema::Identifier;
+use cfn_resource_schema::{Identifier, Trait};
 
 use super::{
-    claims,
-    observe::{Reach, observe_name},
-    operation::{Operation, Step, backoff, elapsed},
+    act::act,
+    create::close_interrupted,
+    difference::{paths, unmet},
+    have::{Have, have, to_keep, wait_for_reads},
+    input,
+    observe::{Reach, Seen, look, observe_name},
+    operation::{Operation, Step},
+    rollback, turn,
 };
 use crate::{
-    ErrorCode, Resource, Result, Role,
-    context::documents::{Attempt, Standing},
-    wire::state::Phase,
+    Error, ErrorCode, Result, Role,
+    call::Call,
+    clock::backoff,
+    context::{
+        documents::{Attempt, Standing},
+        ledger::busy,
+    },
+    handlers::Work,
+    mark::Mark,
+    model::IdentifierKind,
+    wire::{
+        response::presentable,
+        state::{Stage, foreign},
+    },
 };
 
-impl<R: Resource> Operation<R> {
-    pub(super) async fn delete(&mut self) -> Result<Step> {
-        let id = match self.state.id.clone().or_else(|| self.call.schema().identify(&self.input)) {
-            Some(id) => id,
-            None => self.resolve_name().await?,
-        };
-        self.set_id(Some(id.clone()));
-        if self.state.phase == Phase::Begin {
-            claims::refuse_rollback(&self.call, &id, &self.input).await?;
-        }
-        if let Some(step) = self.take_turn(&id).await? {
-            return Ok(step);
-        }
-        if let Some(record) =
-            self.record.as_mut().map(|record| &mut record.value).filter(|it| it.adopted && it.is_live())
-        {
-            record.standing = Standing::Released;
-            return Ok(Step::Done(None));
-        }
-        if self.state.phase != Phase::Settle {
-            let Some(have) = self.have(&id).await? else {
-                return if self.state.phase == Phase::Begin { Err(self.gone(&id)) } else { Ok(self.deleted()) };
-            };
-            self.state.phase = Phase::Act;
-            match self.act(None, async |resource, cx| resource.delete(cx, &have.model).await).await {
-                Ok(Some(step)) => return Ok(step),
-                Ok(None) => {}
-                Err(error) if error.code == ErrorCode::NotFound => {
-                    let is_gone = self.observe(&id, Reach::Everywhere).await?.is_none();
-                    return if is_gone {
-                        Ok(self.deleted())
-                    } else {
-                        Err(error.with_code(ErrorCode::GeneralServiceException))
-                    };
-                }
-                Err(error) => return Err(error),
+pub(super) async fn step(op: &mut Operation) -> Result<Step> {
+    match op.state.stage.clone() {
+        Stage::Begin => Ok(Step::Enter(Stage::Queued { id: target(op).await? })),
+        Stage::Queued { id } => turn::begin(op, id).await,
+        Stage::Looking { id, is_unsettled } => begin(op, id, is_unsettled).await,
+        Stage::Deleting { id, callback, have: kept, mark } => {
+            let was_trusted = op.trusts_reads();
+            match have(op, &id, kept).await? {
+                Have::Present(seen) if !is_another(&op.call, &seen, mark.as_ref()) => delete(op, &seen, callback).await,
+                Have::Present(_) if !was_trusted => Ok(wait_for_reads(op)),
+                Have::TooEarly => Ok(wait_for_reads(op)),
+                Have::Present(_) | Have::Gone => Ok(deleted(op)),
             }
         }
-        if self.call.definition.role == Role::Truth || self.observe(&id, Reach::KnownNames).await?.is_none() {
-            return Ok(self.deleted());
-        }
-        let delay = backoff(elapsed(&mut self.state.settling_since, self.call.clock.now()));
-        Ok(Step::Wait(delay, "the resource still exists".into()))
+        Stage::Confirming { id, since, mark, missed } => confirm(op, id, since, mark, missed).await,
+        _ => Err(foreign()),
     }
+}
 
-    fn deleted(&mut self) -> Step {
-        self.bury();
-        Step::Done(None)
-    }
-
-    /// The resource that an input of just one additional identifier means.
-    ///
-    /// The rollback of a failed Create may send that Create's input, whose name can be a stranger's.
-    async fn resolve_name(&mut self) -> Result<Identifier> {
-        let call = Rc::clone(&self.call);
-        let schema = call.schema();
-        let could_be_create_input = call.request.stack_id.is_some() && schema.validate_input(&self.input).is_ok();
-        let name =
-            schema.additional_identifiers(&self.input).into_iter().find(|name| schema.model_of(name) == self.input);
-        let name = name.filter(|_| call.request.rollback != Some(true) && !could_be_create_input);
-        let name = name.ok_or_else(|| call.no_identifier())?;
-
-        // Delivered again, this Delete must not take whatever has the name by then.
-        if call.ledger.is_some()
-            && let Some(id) = self.hold_attempt().await?
-        {
-            return Ok(id);
+/// The resource that the request means.
+async fn target(op: &mut Operation) -> Result<Identifier> {
+    let call = Rc::clone(&op.call);
+    let given = call.schema().identify(&op.input).filter(|_| !call.request.cancels_create);
+    // Only a chosen identifier is in the input of a Create that failed, and so in that of its rollback.
+    let is_certain = call.definition.identifier != IdentifierKind::Chosen
+        || call.request.rollback == Some(false)
+        || call.request.stack_id.is_none()
+        || call.ledger.is_none();
+    match (given, &call.ledger) {
+        (Some(id), _) if is_certain => Ok(id),
+        (_, None) => work_out_target(op, None).await,
+        // Delivered again, this Delete must not take whatever the same input means by then.
+        (given, Some(ledger)) => {
+            let earlier = ledger.get::<Attempt>(&call.token).await?;
+            if let Some(result) = earlier.value.as_ref().and_then(Attempt::result) {
+                return result;
+            }
+            let target = work_out_target(op, given.clone()).await;
+            let attempt = match &target {
+                Ok(id) if given.is_none() => Attempt::bound(id),
+                Err(error) if error.code == ErrorCode::NotFound => Attempt::refused(error.clone()),
+                _ => return target,
+            };
+            if ledger.replace(&earlier, &attempt).await? { target } else { Err(busy()) }
         }
-        let id = observe_name(&call, &name).await?.ok_or_else(|| call.not_found(&name))?.id;
-        if let Some(mut attempt) = self.attempt.take() {
-            attempt.value = Attempt::bound(&id);
-            call.ledger()?.release(attempt).await?;
-        }
-        Ok(id)
     }
+}
+
+async fn work_out_target(op: &mut Operation, given: Option<Identifier>) -> Result<Identifier> {
+    let call = Rc::clone(&op.call);
+    let schema = call.schema();
+    let is_create_input = call.request.stack_id.is_some() && schema.validate_input(&op.input).is_ok();
+    let name = schema.additional_identifiers(&op.input).into_iter().find(|name| schema.model_of(name) == op.input);
+    match name.filter(|_| call.request.rollback != Some(true) && !is_create_input) {
+        Some(name) => Ok(observe_name(&call, &name).await?.ok_or_else(|| call.not_found(&name))?.id),
+        None => rollback::target(op, given).await,
+    }
+}
+
+async fn begin(op: &mut Operation, id: Identifier, is_unsettled: bool) -> Result<Step> {
+    if let Some(record) = op.record_mut().filter(|record| record.adopted && record.is_live()) {
+        record.standing = Standing::Released;
+        return Ok(Step::Done(None));
+    }
+    if is_unsettled && !op.trusts_reads() {
+        return Ok(wait_for_reads(op));
+    }
+    let seen = match have(op, &id, None).await? {
+        Have::Present(seen) => seen,
+        Have::TooEarly => return Ok(wait_for_reads(op)),
+        Have::Gone => {
+            op.mark_deleted();
+            return Err(op.call.not_found(&id));
+        }
+    };
+    refuse_outdated_record(op, &seen)?;
+    close_interrupted(op, &seen.json).await?;
+    op.enter(Stage::Deleting { id, callback: None, have: to_keep(op, &seen), mark: seen.mark.clone() });
+    delete(op, &seen, None).await
+}
+
+async fn delete(op: &mut Operation, seen: &Seen, callback: Option<String>) -> Result<Step> {
+    let (id, mark, is_truth) = (seen.id.clone(), seen.mark.clone(), op.call.definition.role == Role::Truth);
+    let missed = match act(op, Work::Delete { have: &seen.model }, callback.as_deref()).await.result {
+        Ok(None) if is_truth => return Ok(deleted(op)),
+        Ok(None) => None,
+        Ok(Some(pause)) => {
+            let stage = Stage::Deleting { id, callback: Some(pause.callback), have: to_keep(op, seen), mark };
+            return Ok(op.wait_in(stage, pause.delay, "the handler was still at work"));
+        }
+        // The read may have shown a resource that is gone, or a name that it no longer has.
+        Err(error) if error.code == ErrorCode::NotFound && !is_truth => {
+            Some(presentable(&error, &op.call.secrets).message)
+        }
+        Err(error) => return Err(error.not_found_as(ErrorCode::GeneralServiceException)),
+    };
+    Ok(Step::Enter(Stage::Confirming { id, since: op.call.clock.now(), mark, missed }))
+}
+
+/// Waits until Read finds nothing. If the resource outlasts the lag, `delete` gets what is there now.
+async fn confirm(
+    op: &mut Operation,
+    id: Identifier,
+    since: u64,
+    mark: Option<Mark>,
+    missed: Option<String>,
+) -> Result<Step> {
+    let call = Rc::clone(&op.call);
+    let (waited, is_trusted) = (call.clock.since(since), op.trusts_reads());
+    let reach = if missed.is_some() { Reach::Everywhere } else { Reach::KnownNames };
+    let Some(seen) = look(op, &id, reach).await? else { return Ok(deleted(op)) };
+    let mut reason = String::from("the resource still exists");
+    if !is_trusted || waited < Duration::from_secs(1) || seen.is_pending {
+        return Ok(Step::Wait(backoff(waited), reason));
+    }
+    if is_another(&call, &seen, mark.as_ref()) {
+        return Ok(deleted(op));
+    }
+    // Under a chosen identifier and without a mark, this could be a new resource, and someone else's.
+    if call.definition.identifier == IdentifierKind::Chosen && mark.is_none() {
+        return match missed {
+            Some(message) => Err(Error::new(ErrorCode::GeneralServiceException, message)),
+            None => Ok(Step::Wait(backoff(waited), reason)),
+        };
+    }
+    match act(op, Work::Delete { have: &seen.model }, None).await.result {
+        Ok(None) => {}
+        Ok(Some(pause)) => {
+            let stage = Stage::Deleting { id, callback: Some(pause.callback), have: None, mark };
+            return Ok(op.wait_in(stage, pause.delay, "the handler was still at work"));
+        }
+        Err(error) if missed.is_some() => return Err(error.not_found_as(ErrorCode::GeneralServiceException)),
+        // A service that is still at work on the first call may well refuse the second.
+        Err(error) => reason = format!("{reason}, and deleting it again gave {error}"),
+    }
+    Ok(op.wait_in(Stage::Confirming { id, since, mark, missed: None }, backoff(waited), reason))
+}
+
+/// Whether someone has made a new resource under the identifier of the one that had `mark`.
+fn is_another(call: &Call, seen: &Seen, mark: Option<&Mark>) -> bool {
+    call.definition.identifier == IdentifierKind::Chosen && seen.mark.as_ref() != mark
+}
+
+fn deleted(op: &mut Operation) -> Step {
+    op.mark_deleted();
+    if let (Some(record), IdentifierKind::Chosen) = (&mut op.leases.record, op.call.definition.identifier) {
+        record.value.add_former_owner(op.call.owner());
+    }
+    Step::Done(None)
+}
+
+/// A record that is the truth decides what is deleted. One from a backup may be older than the stack's template.
+fn refuse_outdated_record(op: &Operation, seen: &Seen) -> Result<()> {
+    let call = &op.call;
+    let Some(record) = op.record().filter(|record| !record.inputs.is_empty()) else { return Ok(()) };
+    let mut properties = op.input.clone();
+    call.schema().strip(Trait::ReadOnly, &mut properties);
+    let is_from_a_template = call.request.stack_id.is_some() && call.schema().validate_input(&properties).is_ok();
+    if !is_from_a_template || record.inputs.contains(&input::fingerprint(call, &properties)) {
+        return Ok(());
+    }
+    let contradictions = unmet(op, &seen.json);
+    if contradictions.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "the record of the {} has never seen the stack's properties, and contradicts them at {}. It may come from an \
+         old backup, so nothing was deleted. Restore a newer one with `cargo cfn context restore`, or update the \
+         resource so that the two agree. If the record is right, delete it by its identifier through Cloud Control",
+        call.describe(&seen.id),
+        paths(&contradictions)
+    );
+    Err(Error::new(ErrorCode::GeneralServiceException, message))
 }

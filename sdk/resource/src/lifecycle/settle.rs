@@ -1,90 +1,90 @@
 //! After Create and Update: waits until Read shows what was asked.
 
-use cfn_resource_schema::{Change, Identifier};
-use serde_json::Value;
+use std::time::Duration;
+
+use cfn_resource_schema::{Action, Identifier};
 
 use super::{
-    observe::{Reach, Seen},
-    operation::{Operation, Step, backoff, elapsed},
+    difference::{lingering, shortfall},
+    observe::{Reach, Seen, look},
+    operation::{Operation, Step},
 };
-use crate::{Error, ErrorCode, Resource, Result, TagPlan};
+use crate::{
+    Error, ErrorCode, Result,
+    call::Call,
+    clock::backoff,
+    mark::Mark,
+    model::IdentifierKind,
+    wire::state::{Patience, Stage},
+};
 
-const PATHS_NAMED: usize = 10;
-
-impl<R: Resource> Operation<R> {
-    pub(super) async fn settle(&mut self, id: &Identifier) -> Result<Step> {
-        match self.observe(id, Reach::KnownNames).await? {
-            Some(seen) if !seen.is_pending && self.shortfall(&seen.json).is_none() => {
-                if let Some(record) = &mut self.record {
-                    record.value.names = self.call.names_of(&seen.json);
-                }
-                Ok(Step::Done(Some(seen.json)))
-            }
-            seen => self.not_settled(seen.as_ref()),
+pub(super) async fn settle(op: &mut Operation, id: Identifier, mut patience: Patience) -> Result<Step> {
+    let is_trusted = op.trusts_reads();
+    let seen = look(op, &id, Reach::KnownNames).await?;
+    let lack = match seen {
+        None => Lack::Absent,
+        Some(seen) if seen.is_pending => Lack::Pending,
+        Some(seen) => {
+            refuse_overwritten(op, &seen)?;
+            // A value that outlasts the lag is what the service gives any resource, unless the schema knows better.
+            let mut lingering = lingering(op, &seen.json);
+            lingering.retain(|change| !is_trusted || op.call.schema().knows_default(&change.path));
+            let Some(paths) = shortfall(op, &seen.json, lingering) else { return Ok(settled(op, seen)) };
+            Lack::Differs(paths)
         }
-    }
-
-    /// Where `observed` falls short of the input, as far as can be told here.
-    pub(super) fn unmet(&self, observed: &Value) -> Vec<Change> {
-        let mut unmet = self.call.schema().unmet(&self.input, observed);
-        // What Read returns has been through the Rust type, which may spell an address, say, in its own way.
-        if !unmet.is_empty()
-            && let Ok(understood) = self.understood()
-        {
-            unmet = self.call.schema().unmet(&understood, observed);
-        }
-        unmet.retain(|change| self.can_tell(change));
-        unmet
-    }
-
-    /// Whether a difference between the input and a Read means anything at this path.
-    pub(super) fn can_tell(&self, change: &Change) -> bool {
-        let definition = &self.call.definition;
-        !definition.unsettled.iter().any(|pointer| pointer.covers(&change.path)) && !definition.is_about_tags(change)
-    }
-
-    pub(super) fn tag_plan(&self, have: Option<&Value>) -> TagPlan {
-        let tagging = self.call.definition.tagging.as_ref();
-        tagging.map(|tagging| tagging.plan(&self.call.request.data, &self.input, have)).unwrap_or_default()
-    }
-
-    /// What `observed` still lacks, for a message.
-    fn shortfall(&self, observed: &Value) -> Option<String> {
-        let (unmet, plan) = (self.unmet(observed), self.tag_plan(Some(observed)));
-        let tags = plan.set.keys().chain(&plan.remove).take(PATHS_NAMED).map(|key| format!("the tag {key}"));
-        let all: Vec<String> = (!unmet.is_empty()).then(|| paths(&unmet)).into_iter().chain(tags).collect();
-        (!all.is_empty()).then(|| all.join(", "))
-    }
-
-    /// A pending resource gets the operation's whole timeout. One that claims to be ready, or is not there, does not.
-    pub(super) fn not_settled(&mut self, seen: Option<&Seen<R>>) -> Result<Step> {
-        let now = self.call.clock.now();
-        let delay = backoff(elapsed(&mut self.state.settling_since, now));
-        let reason = match seen {
-            Some(seen) if seen.is_pending => {
-                self.state.differing_since = None;
-                return Ok(Step::Wait(delay, "the resource was still pending".into()));
-            }
-            Some(seen) => format!(
-                "the resource differs from what was asked at {}",
-                self.shortfall(&seen.json).unwrap_or_default()
-            ),
-            None => "the service does not show the resource".into(),
-        };
-        match R::SETTLE_WITHIN.saturating_sub(elapsed(&mut self.state.differing_since, now)) {
-            left if left.is_zero() => {
-                let message = format!("after {} seconds {reason}", R::SETTLE_WITHIN.as_secs());
-                Err(Error::new(ErrorCode::NotStabilized, message))
-            }
-            left => Ok(Step::Wait(delay.min(left), reason)),
-        }
-    }
+    };
+    let (delay, reason) = wait_out(&op.call, &mut patience, lack)?;
+    Ok(op.wait_in(Stage::Settling { id, patience }, delay, reason))
 }
 
-pub(super) fn paths(changes: &[Change]) -> String {
-    let named: Vec<String> = changes.iter().take(PATHS_NAMED).map(|change| change.path.to_string()).collect();
-    match changes.len() - named.len() {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
+fn settled(op: &mut Operation, seen: Seen) -> Step {
+    let names = op.call.names_of(&seen.json);
+    if let Some(record) = op.record_mut() {
+        record.names = names;
+    }
+    Step::Done(Some(seen.json))
+}
+
+/// On a service that overwrites, two Creates of one name can both succeed. The mark shows whose write lasted.
+pub(super) fn refuse_overwritten(op: &Operation, seen: &Seen) -> Result<()> {
+    let call = &op.call;
+    let is_another = |mark: &Mark| *mark != Mark::new(call.owner(), &call.token);
+    if op.action() == Action::Create
+        && call.definition.identifier == IdentifierKind::Chosen
+        && seen.mark.as_ref().is_some_and(is_another)
+        && !op.record().is_some_and(|record| record.adopted)
+    {
+        let message = format!("another Create has made the {} at the same time", call.describe(&seen.id));
+        return Err(Error::new(ErrorCode::AlreadyExists, message));
+    }
+    Ok(())
+}
+
+/// Why a resource has not settled.
+pub(super) enum Lack {
+    Absent,
+    Pending,
+    Differs(String),
+}
+
+/// The next wait and its reason. A pending resource gets the operation's whole timeout. One that claims to be ready,
+/// or is not there, does not.
+pub(super) fn wait_out(call: &Call, patience: &mut Patience, lack: Lack) -> Result<(Duration, String)> {
+    let delay = backoff(call.clock.since(patience.since));
+    let reason = match lack {
+        Lack::Pending => {
+            patience.differing_since = patience.differing_since.map(|_| call.clock.after(delay));
+            return Ok((delay, "the resource was still pending".into()));
+        }
+        Lack::Absent => "the service does not show the resource".into(),
+        Lack::Differs(paths) => format!("the resource differs from what was asked at {paths}"),
+    };
+    let Some(differing_since) = patience.differing_since else { return Ok((delay, reason)) };
+    let limit = call.definition.settle_within.max(call.definition.read_lag);
+    match limit.saturating_sub(call.clock.since(differing_since)) {
+        left if left.is_zero() => {
+            Err(Error::new(ErrorCode::NotStabilized, format!("after {} seconds {reason}", limit.as_secs())))
+        }
+        left => Ok((delay.min(left), reason)),
     }
 }

@@ -1,8 +1,11 @@
 //! Everything that is fixed about a resource type, put together once when the process starts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
-use cfn_resource_schema::{Action, Change, Meaning, Pointer, Schema, SchemaError, Trait};
+use cfn_resource_schema::{Action, Change, Meaning, Pointer, Proofs, Schema, SchemaError, Trait};
 use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
@@ -13,15 +16,41 @@ use super::{
 };
 use crate::{
     Context, Resource, Role,
+    clock::millis,
     context::{self, TABLE_SETTING},
-    resource::{has_list, has_update},
+    mark::{self, Carrier},
+    resource::{has_list, has_search, has_update},
     tags::Tagging,
 };
+
+/// A Create without a store has to wait out the lag inside one invocation.
+const LONGEST_LAG_WITHOUT_A_STORE: Duration = Duration::from_secs(30);
+
+/// How a Create comes by a resource that is provably its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Strategy {
+    /// There is no store.
+    Unrecorded,
+    /// The service has the resource, and the store has an intent before that and a record after.
+    Recorded,
+    /// The record is the resource.
+    RecordFirst,
+}
 
 pub(crate) struct Definition {
     pub(crate) schema: Schema,
     pub(crate) identifier: IdentifierKind,
     pub(crate) role: Role,
+    pub(crate) strategy: Strategy,
+    pub(crate) proofs: Proofs,
+    admits_no_proof: bool,
+    /// Where resources carry their mark, if they do.
+    pub(crate) carrier: Option<Carrier>,
+    pub(crate) adopts: bool,
+    pub(crate) has_update: bool,
+    pub(crate) has_list: bool,
+    pub(crate) read_lag: Duration,
+    pub(crate) settle_within: Duration,
     /// The write-only parts of the type configuration.
     pub(crate) secret_settings: Vec<Pointer>,
     /// Paths that the service transforms in a way that only the schema's JSONata can tell.
@@ -45,6 +74,11 @@ struct Parts {
     adopts: bool,
     has_update: bool,
     has_list: bool,
+    has_search: bool,
+    is_idempotent: bool,
+    admits_no_proof: bool,
+    read_lag: Duration,
+    settle_within: Duration,
 }
 
 impl Definition {
@@ -62,12 +96,20 @@ impl Definition {
             adopts: R::ADOPTS,
             has_update: has_update::<R>(),
             has_list: has_list::<R>(),
+            has_search: has_search::<R>(),
+            is_idempotent: R::CREATE_IS_IDEMPOTENT,
+            admits_no_proof: R::HAS_NO_PROOF,
+            read_lag: R::READ_LAG,
+            settle_within: R::SETTLE_WITHIN,
         })
     }
 
     fn assemble(parts: Parts) -> Result<Self, SchemaError> {
-        let Parts { declaration, mut document, mut marks, settings, role, adopts, has_update, has_list } = parts;
+        let Parts { declaration, mut document, mut marks, settings, role, adopts, has_update, has_list, .. } = parts;
         check_roles(declaration, role)?;
+        if role == Role::None && parts.read_lag > LONGEST_LAG_WITHOUT_A_STORE {
+            return Err(SchemaError::new("a `READ_LAG` of over 30 seconds needs a context, such as `KnownNames`"));
+        }
         if adopts && role != Role::Hint {
             return Err(SchemaError::new(
                 "adoption is kept on record, so it needs a hint context such as `KnownNames`",
@@ -92,9 +134,13 @@ impl Definition {
             Action::List => has_list || role == Role::Truth,
             _ => true,
         };
-        document["handlers"] = handlers(declaration, role, written, &document["handlers"])?;
-        let meanings = apply_marks(&mut document, &marks)?;
         let tagging = tagging(&marks)?;
+        let carrier = carrier(&marks, tagging.as_ref(), role)?;
+        // With no name to look under, only a listing leads to a mark.
+        let is_nameless = declaration.identifier == IdentifierKind::Assigned && declaration.identifiers.len() == 1;
+        let lists_marks = carrier.is_some() && has_list && (is_nameless || !generated(&marks).is_empty());
+        document["handlers"] = handlers(declaration, role, written, lists_marks, &document["handlers"])?;
+        let meanings = apply_marks(&mut document, &marks)?;
         if let Some(Tagging { property, .. }) = &tagging {
             let is_create_only =
                 marked(&marks, |mark| matches!(mark, Mark::Trait(Trait::CreateOnly))).contains(property);
@@ -107,11 +153,7 @@ impl Definition {
                 "permissions": declaration.tag_permissions,
             });
         }
-        let generated_names = marks.found.iter().filter_map(|(pointer, mark)| match mark {
-            Mark::GeneratedName(length) => Some((pointer.clone(), *length)),
-            _ => None,
-        });
-        let generated_names: Vec<(Pointer, usize)> = generated_names.collect();
+        let generated_names = generated(&marks);
         generated_names.iter().try_for_each(|(pointer, _)| check_single(pointer))?;
 
         let mut schema = Schema::new(document)?;
@@ -129,6 +171,24 @@ impl Definition {
             schema,
             identifier: declaration.identifier,
             role,
+            strategy: match role {
+                Role::None => Strategy::Unrecorded,
+                Role::Hint => Strategy::Recorded,
+                Role::Truth => Strategy::RecordFirst,
+            },
+            proofs: Proofs {
+                token: parts.is_idempotent,
+                mark: carrier.is_some() && (!is_nameless || has_list),
+                record: role != Role::None,
+                search: parts.has_search,
+            },
+            admits_no_proof: parts.admits_no_proof,
+            carrier,
+            adopts,
+            has_update,
+            has_list,
+            read_lag: parts.read_lag,
+            settle_within: parts.settle_within,
             may_drop_input: marks.may_drop_input,
             tagging,
             generated_names,
@@ -137,6 +197,11 @@ impl Definition {
             meanings,
             declaration,
         })
+    }
+
+    /// Removes the mark from what a handler read.
+    pub(crate) fn take_mark(&self, model: &mut Value) -> Option<mark::Mark> {
+        self.carrier.as_ref()?.take(model)
     }
 
     /// A key that is never compared would never be applied.
@@ -173,6 +238,9 @@ impl Definition {
             "schema": self.schema.document(),
             "identifier": self.identifier,
             "context": self.role,
+            "proofs": self.proofs,
+            "admitsNoProof": self.admits_no_proof,
+            "readLagMs": millis(self.read_lag),
             "permissions": { "declared": declared, "context": context },
             "customResource": cfg!(feature = "custom-resource"),
             "meanings": meanings.collect::<Vec<_>>(),
@@ -201,6 +269,28 @@ fn tagging(marks: &Marks) -> Result<Option<Tagging>, SchemaError> {
         [property] => Ok(Some(Tagging { property: property.clone(), ignored, lifted })),
         _ => Err(SchemaError::new("tags need exactly one property marked `#[cfn(tags)]`")),
     }
+}
+
+/// A text property that is named for it, or else the tags. A resource that is its record needs no mark.
+fn carrier(marks: &Marks, tagging: Option<&Tagging>, role: Role) -> Result<Option<Carrier>, SchemaError> {
+    match &marked(marks, |mark| matches!(mark, Mark::Carrier))[..] {
+        [] => {
+            let tagging = tagging.filter(|tagging| role != Role::Truth && !tagging.is_managed(mark::KEY));
+            Ok(tagging.map(|tagging| Carrier::Tags(tagging.property.clone())))
+        }
+        [_] if role == Role::Truth => Err(SchemaError::new("a context that is the truth needs no `#[cfn(mark)]`")),
+        [property] => check_single(property).map(|()| Some(Carrier::Text(property.clone()))),
+        _ => Err(SchemaError::new("only one property can be marked `#[cfn(mark)]`")),
+    }
+}
+
+/// The properties that get a generated name, each with its greatest length.
+fn generated(marks: &Marks) -> Vec<(Pointer, usize)> {
+    let generated = marks.found.iter().filter_map(|(pointer, mark)| match mark {
+        Mark::GeneratedName(length) => Some((pointer.clone(), *length)),
+        _ => None,
+    });
+    generated.collect()
 }
 
 fn check_single(pointer: &Pointer) -> Result<(), SchemaError> {
@@ -268,6 +358,7 @@ fn handlers(
     declaration: &Declaration,
     role: Role,
     written: impl Fn(Action) -> bool,
+    lists_marks: bool,
     extended: &Value,
 ) -> Result<Value, SchemaError> {
     let declared = |action: Action| &declaration.handlers[action as usize];
@@ -282,8 +373,10 @@ fn handlers(
             }
             continue;
         }
-        // The lifecycle calls Read around every change, and Update to finish an interrupted Create.
+        // The lifecycle calls Read around every change, Update to finish an interrupted Create, and List to find a mark.
         let also_runs: &[Action] = match action {
+            Action::Create if lists_marks => &[Action::Read, Action::Update, Action::List],
+            Action::Delete if lists_marks => &[Action::Read, Action::List],
             Action::Create => &[Action::Read, Action::Update],
             Action::Update | Action::Delete => &[Action::Read],
             Action::Read | Action::List => &[],
@@ -322,6 +415,8 @@ fn apply_marks(document: &mut Value, marks: &Marks) -> Result<Vec<(Pointer, Mean
                 set("insertionOrder", json!(false)).ok();
                 meanings.push((pointer.clone(), Meaning::EmptyIsAbsent));
             }
+            // A text that is only a mark reads as none.
+            Mark::Carrier => meanings.push((pointer.clone(), Meaning::EmptyIsAbsent)),
             Mark::FromTag(_) | Mark::GeneratedName(_) => {}
             Mark::Transform(expression) => document["propertyTransform"][pointer.to_string()] = json!(expression),
         }

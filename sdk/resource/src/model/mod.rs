@@ -41,7 +41,8 @@ use crate::{Error, ErrorCode, Result};
 /// | `json_text`, `case_insensitive`, `empty_is_absent`, `normalize = function` | How values compare |
 /// | `transform = "JSONata"` | The schema's `propertyTransform` |
 /// | `ignore_keys = "prefix"` | Such keys of this map, or of the tags, are the service's own |
-/// | `tags` | The tags, as a list of [`Tag`](crate::Tag) or a map. `read` puts all that the resource has here. `permissions(tags = […])` on the model gives Create and Update the tag calls |
+/// | `tags` | The tags, as a list of [`Tag`](crate::Tag) or a map. `read` puts all that the resource has here. `permissions(tags = […])` on the model gives Create and Update the tag calls. The tag `cfn-owner` carries the resource's mark, unless `ignore_keys` covers it |
+/// | `mark` | This text carries the resource's mark, in place of a tag. `want` has it at the end, `read` returns it as it is, and no user sees it in a model |
 /// | `from_tag = "key"` | The service keeps this property as a tag; a list is joined by commas |
 /// | `generated_name = 32` | If the user gives no value, Create gets a name of at most this length, and Update keeps it |
 /// | `opaque` | The field's type does not derive `Model`, and has nothing to mark inside |
@@ -63,7 +64,7 @@ use crate::{Error, ErrorCode, Result};
 ///
 /// A model `Queue` gets a type `QueueKey`. With one identifier it is a struct of that identifier's fields. With
 /// several it is an enum, whose variants are named after the field or the group; a composite primary one is `Primary`.
-pub trait Model: Serialize + DeserializeOwned + JsonSchema + Property {
+pub trait Model: Serialize + DeserializeOwned + JsonSchema + Property + 'static {
     /// Identifies one resource.
     type Key: TypedKey;
 

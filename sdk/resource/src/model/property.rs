@@ -32,6 +32,8 @@ pub enum Mark {
     Meaning(Meaning),
     Transform(&'static str),
     Tags,
+    /// The text carries the resource's own mark.
+    Carrier,
     IgnoredKeys(&'static str),
     FromTag(&'static str),
     GeneratedName(usize),

@@ -10,7 +10,7 @@ use super::{
     api::{Refusal, Service},
 };
 use crate::{
-    call::epoch_ms,
+    clock::epoch_ms,
     net::{Connections, Failure},
     wire::request::Request,
 };

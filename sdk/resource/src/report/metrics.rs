@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Report, api::Service};
 use crate::{
-    call::millis,
+    clock::millis,
     net::{Connections, Failure},
 };
 

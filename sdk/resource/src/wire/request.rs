@@ -41,8 +41,9 @@ pub(crate) struct Request {
     pub(crate) callback_context: Value,
     pub(crate) next_token: Option<String>,
     pub(crate) rollback: Option<bool>,
-    /// For a custom resource, whose stack sees only the final answer.
-    pub(crate) is_custom: bool,
+    /// For a Delete: it undoes a Create whose answer the stack never took, and the stack has no earlier resource
+    /// under this logical ID. Only the events of a custom resource can say so.
+    pub(crate) cancels_create: bool,
     pub(crate) data: RequestData,
     /// From `cargo cfn context`, and honoured only under a local host.
     pub(crate) command: Value,
@@ -129,7 +130,7 @@ impl Request {
             command: envelope.context_command,
             next_token: present(envelope.next_token),
             rollback: envelope.rollback.as_bool().or_else(|| envelope.rollback.as_str()?.parse().ok()),
-            is_custom: false,
+            cancels_create: false,
             data: envelope.request_data.ok_or_else(|| malformed("it has no `requestData`"))?,
         })
     }

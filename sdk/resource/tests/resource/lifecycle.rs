@@ -65,15 +65,18 @@ async fn one_token_delivered_twice_makes_one_resource() {
     assert_eq!(stack.deliver(&event).await, stack.deliver(&event).await);
     assert_eq!(stack.world.made.borrow().len(), 1);
 
+    // With no proof, the second delivery cannot know the resource for its own.
     let stack = Stack::new(chosen::<()>);
     let mut event = stack.event("CREATE", thing("a"));
-    assert_eq!(stack.follow(&mut event).await, stack.deliver(&event).await);
+    stack.follow(&mut event).await;
+    assert!(failure(&stack.deliver(&event).await, "AlreadyExists").contains("may be left"));
     assert_eq!(stack.world.made.borrow().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_write_only_value_reaches_the_second_invocation_and_no_final_model() {
     let stack = Stack::new(chosen::<()>);
+    stack.world.fail("set", Fault::Refuse(ErrorCode::Throttling), 1);
     let model = stack.ok("CREATE", with(thing("a"), json!({ "Secret": "hunter22" }))).await;
     assert_eq!(
         stack.answers.borrow()[0]["resourceModel"],
@@ -108,7 +111,7 @@ async fn a_stray_not_found_is_never_taken_for_deleted() {
         ("DELETE", "delete", "GeneralServiceException"),
         ("UPDATE", "set", "InvalidRequest"),
     ] {
-        stack.world.fail(call, Fault::Refuse(ErrorCode::NotFound), 1);
+        stack.world.fail(call, Fault::Refuse(ErrorCode::NotFound), usize::MAX);
         failure(&stack.run(action, thing("a")).await, code);
     }
 }
@@ -292,10 +295,8 @@ async fn the_rust_types_own_spelling_settles_and_a_name_never_seen_free_is_not_r
     let stack = Stack::new(|_| Hosts(Default::default()));
     let host = json!({ "Name": "n", "Address": "2001:DB8:0::1", "Aliases": [] });
     assert_eq!(stack.ok("CREATE", host.clone()).await, with(host.clone(), json!({ "Id": "first" })));
-    assert_eq!(
-        stack.run("CREATE", host).await,
-        json!({ "status": "FAILED", "errorCode": "InvalidRequest", "message": "full" })
-    );
+    let refused = stack.run("CREATE", host).await;
+    assert!(failure(&refused, "InvalidRequest").starts_with("full") && refused.get("resourceModel").is_none());
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,8 +1,8 @@
 //! The SDK in process: small resource types over a pretend service, with the store in memory.
 
 mod context;
+mod cx;
 mod events;
-mod interleaving;
 mod lifecycle;
 mod schema;
 mod stored;

@@ -92,9 +92,7 @@ impl<'s> Place<'s> {
     }
 
     pub(super) fn default(self) -> Option<&'s Value> {
-        let nodes = self.validator.nodes;
-        let mut chain = std::iter::successors(Some(&nodes[self.node]), |node| Some(&nodes[*node.all_of.first()?]));
-        chain.find_map(|node| node.default.as_ref())
+        self.validator.nodes.default_of(self.node)
     }
 }
 

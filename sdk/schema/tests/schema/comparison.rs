@@ -124,3 +124,33 @@ fn many_items_that_only_a_combination_tells_apart_are_still_matched() {
     let observed = json!({ "P": Vec::from_iter((0..2000).rev().map(|n| json!({ "Bits": bits(n), "Added": 1 }))) });
     assert_eq!(schema.unmet(&asked, &observed), []);
 }
+
+#[test]
+fn what_is_done_in_place_is_undone_in_place() {
+    use cfn_resource_schema::Replacement::{Always, Conditional, Never};
+    let schema = cfn_resource_schema::Schema::new(json!({
+        "typeName": "Example::Test::Thing",
+        "properties": { "Id": {}, "Zone": {}, "Tier": { "default": "small" }, "Key": {}, "Plugin": {}, "Size": {} },
+        "primaryIdentifier": ["/properties/Id"],
+        "createOnlyProperties": ["/properties/Zone", "/properties/Tier", "/properties/Key"],
+        "conditionalCreateOnlyProperties": ["/properties/Plugin"],
+        "writeOnlyProperties": ["/properties/Key"],
+        "handlers": { "update": {} },
+    }))
+    .unwrap();
+    let actual = json!({ "Zone": "a", "Tier": "large" });
+    for (old, new, with_a_look, without) in [
+        (json!({}), json!({ "Zone": "a" }), Never, Always),
+        (json!({ "Zone": "a" }), json!({}), Never, Always),
+        (json!({}), json!({ "Zone": "b" }), Always, Always),
+        (json!({ "Tier": "large" }), json!({}), Always, Always),
+        (json!({ "Key": "1" }), json!({ "Key": "2" }), Always, Always),
+        // The rollback of a replacement that never took effect.
+        (json!({ "Zone": "b", "Key": "2" }), json!({ "Zone": "a", "Key": "1" }), Never, Always),
+        (json!({ "Plugin": "x" }), json!({ "Plugin": "y" }), Conditional, Conditional),
+        (json!({ "Size": 1 }), json!({ "Size": 2 }), Never, Never),
+    ] {
+        let needed = |actual| schema.replacements(&old, &new, actual).into_iter().map(|(_, it)| it).max().unwrap();
+        assert_eq!((needed(Some(&actual)), needed(None)), (with_a_look, without), "{old} to {new}");
+    }
+}

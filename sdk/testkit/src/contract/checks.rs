@@ -64,7 +64,7 @@ pub const CHECKS: &[Check] = &[
         stack::create_redelivered,
         [],
         "Create makes one resource when each event arrives twice",
-        "Pass the request's token to the service, or give the type a context."
+        "Pass the request's token to the service, put the mark in the creating call, or give the type a context."
     ),
     play!(
         stack::create_late_duplicate,
@@ -235,6 +235,12 @@ pub const CHECKS: &[Check] = &[
         "Merge stack tags only into what is sent to the service."
     ),
     review!(ReviewInputs, schema_lint, "The schema has no lint error", "Apply the fix that each error names."),
+    review!(
+        ReviewInputs,
+        ownership_proof,
+        "The type can prove that a resource is its own, or says that it cannot",
+        "A mark is the simplest: it needs no table, and protects a rollback too."
+    ),
     review!(
         ReviewInputs,
         inputs_cover_properties,

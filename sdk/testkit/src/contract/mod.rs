@@ -17,7 +17,7 @@ use anyhow::Result;
 use cfn_resource_schema::Action;
 use futures_util::future::BoxFuture;
 
-pub(crate) use self::trial::{Trial, is_gone};
+pub(crate) use self::trial::{Trial, is_gone, warns};
 pub use self::{
     checks::CHECKS,
     inputs::{Inputs, Placeholders, draw},

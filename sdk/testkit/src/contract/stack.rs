@@ -10,7 +10,7 @@ use cfn_resource_schema::{
     Action::{Create, Delete, Read, Update},
     Change,
     ErrorCode::{AlreadyExists, NotFound},
-    Identifier, Trait,
+    Identifier, Replacement, Trait,
 };
 use serde_json::Value;
 
@@ -20,15 +20,19 @@ use super::{
     is_gone,
     suite::spare_strangers,
     trial::expect_none,
+    warns,
 };
-use crate::{ContextKind, ProgressEvent, Request, Status, Step, driver::Course, key_of, with_identifier};
+use crate::{
+    ContextKind, IdentifierKind, Origin, ProgressEvent, Request, Status, Step, driver::Course, key_of, with_identifier,
+};
 
 const STACK_TAG: &str = "contract-check-stack-tag";
 
 pub(super) async fn create_create(trial: &mut Trial<'_>) -> Result<Verdict> {
     let (schema, input) = (trial.schema, &trial.inputs.create);
     let (id, _) = trial.create().await?;
-    let second = trial.attempt(trial.create_request()).await?;
+    let origin = Origin { logical_id: "Second".into(), ..Origin::default() };
+    let second = trial.attempt(Request { origin: origin.clone(), ..trial.create_request() }).await?;
     let reported: BTreeSet<_> = trial.latest()?.identifiers(schema).collect();
     let is_refused = second.failed_with(AlreadyExists);
     ensure!(
@@ -38,18 +42,24 @@ pub(super) async fn create_create(trial: &mut Trial<'_>) -> Result<Verdict> {
     ensure!(!reported.contains(&id), "the second CREATE reported {id}, so a rollback would delete the first resource");
     let undone = match reported.first() {
         Some(other) => Some(with_identifier(schema, input, other)),
-        // Without a context, a Delete that names the first resource cannot be told from a real one.
-        None if trial.host().context_kind() == ContextKind::None && key_of(schema, input).is_some() => None,
+        // A handler from another SDK has nothing to tell a Delete that names the first resource from a real one.
+        None if trial.host().handler().proofs.is_none() && key_of(schema, input).is_some() => None,
         None => Some(input.clone()),
     };
     if let Some(model) = undone {
-        roll_back(trial, model).await?;
+        roll_back(trial, Request { origin, ..Request::new(Delete, model) }).await?;
     }
+    trial.own([id.clone()]);
     trial.read_back(&id, input, "the second CREATE or its rollback harmed the first resource").await?;
     Ok(Passed)
 }
 
 pub(super) async fn create_redelivered(trial: &mut Trial<'_>) -> Result<Verdict> {
+    let handler = trial.host().handler();
+    let is_chosen = handler.identifier == IdentifierKind::Chosen;
+    if handler.proofs.is_some_and(|it| !(it.mark || it.record || it.search || it.token && !is_chosen)) {
+        return Ok(Skipped("the type has no proof by which to know what an earlier delivery made".into()));
+    }
     let event = deliver_twice(trial, trial.create_request()).await;
     let operation = trial.latest()?;
     let reported: BTreeSet<_> = operation.identifiers(trial.schema).collect();
@@ -58,7 +68,11 @@ pub(super) async fn create_redelivered(trial: &mut Trial<'_>) -> Result<Verdict>
     let made: Vec<_> = made.filter_map(|event| trial.schema.identify(event.model()?)).collect();
     trial.own(made);
     let event = event?;
-    ensure!(event.status == Status::Success, "a redelivered CREATE must succeed, but gave {event}");
+    // Only Update could make sure of a write-only value, so without one the stack is left to roll back.
+    let has_secret =
+        trial.schema.pointers(Trait::WriteOnly).iter().any(|it| !it.select(&trial.inputs.create).is_empty());
+    let cannot_finish = has_secret && !trial.schema.has_handler(Update) && event.model().is_some();
+    ensure!(event.status == Status::Success || cannot_finish, "a redelivered CREATE must succeed, but gave {event}");
     ensure!(reported.len() == 1, "one CREATE token made {} resources", reported.len());
     for id in &reported {
         trial.read_back(id, &trial.inputs.create, "READ's result differs from the redelivered CREATE's input").await?;
@@ -88,8 +102,11 @@ pub(super) async fn create_rollback(trial: &mut Trial<'_>) -> Result<Verdict> {
         let event = trial.steer(trial.create_request(), &mut give_up).await?;
         ensure!(event.status != Status::Failed, "CREATE must succeed, but gave {event}");
         let id = identifier_in(trial, &event)?;
-        roll_back(trial, with_identifier(trial.schema, &trial.inputs.create, &id)).await?;
+        roll_back(trial, Request::new(Delete, with_identifier(trial.schema, &trial.inputs.create, &id))).await?;
         trial.own([id.clone()]);
+        if !trial.host().handler().can_roll_back() {
+            return Ok(Skipped("the type has no mark and no context, so its rollback leaves the resource".into()));
+        }
         trial.fail(trial.by_id(Read, &id), NotFound).await.context("after the rollback")?;
         if event.status == Status::Success {
             break;
@@ -101,13 +118,13 @@ pub(super) async fn create_rollback(trial: &mut Trial<'_>) -> Result<Verdict> {
 pub(super) async fn create_replacement(trial: &mut Trial<'_>) -> Result<Verdict> {
     let (schema, old) = (trial.schema, trial.inputs);
     let replaces = |new: &&Inputs| {
-        let changes = schema.changes(&old.create, &new.create);
+        let changes = schema.replacements(&old.create, &new.create, None);
         let shares = |index| {
             let [old, new] = [old, new].map(|inputs| schema.identify_by(index, &inputs.create));
             old.is_some() && old == new
         };
-        let is_forced = schema.touching(Trait::CreateOnly, &changes).is_some() || !schema.has_handler(Update);
-        is_forced && !changes.is_empty() && !(0..schema.identifiers().len()).any(shares)
+        let is_forced = changes.iter().any(|(_, replacement)| *replacement == Replacement::Always);
+        is_forced && !(0..schema.identifiers().len()).any(shares)
     };
     let Some(new) = trial.sets.iter().find(replaces) else {
         return Ok(Skipped("no other create input differs in a create-only property and in its identifiers".into()));
@@ -300,9 +317,13 @@ async fn deliver_twice(trial: &mut Trial<'_>, request: Request) -> Result<Progre
     trial.steer(request, &mut steering).await
 }
 
-async fn roll_back(trial: &mut Trial<'_>, model: Value) -> Result<()> {
-    let event = trial.attempt(Request { rollback: true, ..Request::new(Delete, model) }).await?;
-    ensure!(is_gone(&event), "a rollback's DELETE must succeed or fail with NotFound, but gave {event}");
+async fn roll_back(trial: &mut Trial<'_>, delete: Request) -> Result<()> {
+    let event = trial.attempt(Request { rollback: true, ..delete }).await?;
+    let says_what_is_left = !trial.host().handler().can_roll_back() && warns(&event);
+    ensure!(
+        is_gone(&event) || says_what_is_left,
+        "a rollback's DELETE must succeed or fail with NotFound, but gave {event}"
+    );
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use cfn_resource_schema::{Action, Change, ErrorCode, Identifier, NEVER_RECORDED, Schema};
+use cfn_resource_schema::{Action, Change, ErrorCode, Identifier, MAY_BE_LEFT, NEVER_RECORDED, Schema};
 use serde_json::Value;
 
 use super::{Failure, Inputs};
@@ -247,4 +247,10 @@ pub(super) fn expect_none(differences: Vec<Change>, complaint: &str) -> Result<(
 
 pub(crate) fn is_gone(event: &ProgressEvent) -> bool {
     event.status == Status::Success || event.failed_with(ErrorCode::NotFound)
+}
+
+/// Whether an answer says that a resource may be left.
+pub(crate) fn warns(event: &ProgressEvent) -> bool {
+    // A stack takes `NotFound` for success, and shows nobody the message.
+    !is_gone(event) && event.json["message"].as_str().is_some_and(|message| message.contains(MAY_BE_LEFT))
 }

@@ -47,6 +47,20 @@ pub(super) fn schema_lint(run: &mut Run<'_>) -> Result<Verdict> {
     Ok(Passed)
 }
 
+pub(super) fn ownership_proof(run: &mut Run<'_>) -> Result<Verdict> {
+    let handler = run.host.handler();
+    handler.require_proof()?;
+    if !handler.can_roll_back() {
+        run.remarks
+            .push("with no mark and no context, the rollback of a Create leaves its resource and says so".into());
+    }
+    Ok(match handler.proofs {
+        None => Skipped("the handler does not say what proofs it has".into()),
+        Some(proofs) if !proofs.any() => Skipped("the type says that it has none".into()),
+        Some(_) => Passed,
+    })
+}
+
 pub(super) fn inputs_cover_properties(run: &mut Run<'_>) -> Result<Verdict> {
     let models: Vec<_> = run.sets.iter().flat_map(|inputs| [&inputs.create, &inputs.update]).collect();
     let unset = absent_from(&models, run.host.schema(), Trait::ReadOnly);

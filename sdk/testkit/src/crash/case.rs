@@ -79,6 +79,11 @@ impl Point {
     pub(super) fn is_in_store(&self) -> bool {
         self.operation.starts_with("store.")
     }
+
+    /// What happens at such a call could as well happen after the one before it.
+    pub(super) fn only_reads_the_store(&self) -> bool {
+        self.operation == "store.GetItem"
+    }
 }
 
 /// Gives each call of an operation its point.

@@ -13,9 +13,14 @@ use super::{
     case::{Intruder, Scenario, Sequel},
     cause::Cause,
     pilot::wrote_to_store,
-    stage::{Stage, from_another_stack, listing, succeeded, warns},
+    stage::{Stage, from_another_stack, listing, succeeded},
 };
-use crate::{ContextKind, Contexts, Operation, Request, contract::is_gone, custom::Delivery, key_of, with_identifier};
+use crate::{
+    ContextKind, Contexts, Operation, Request,
+    contract::{is_gone, warns},
+    custom::Delivery,
+    key_of, with_identifier,
+};
 
 const LATE: &str = "after a late duplicate of the first event";
 
@@ -194,9 +199,11 @@ impl Stage<'_> {
             // A Create that never got to report may still do its work, but only once.
             let late = self.deliver_late(create).await?;
             let before = self.reported(create)?;
-            let is_locked_out = before.is_none() && late.conclusion()?.failed_with(ErrorCode::ResourceConflict);
+            let has_conflict = late.conclusion()?.failed_with(ErrorCode::ResourceConflict);
+            // One that its rollback has overtaken gets a conflict too, but reports what it had made.
+            let is_locked_out = self.reported(&late)?.is_none() && has_conflict;
             Cause::Stuck.unless(!is_locked_out, "CREATE was still locked out").context(LATE)?;
-            if let Some(id) = self.reported(&late)?.filter(|_| before.is_none()) {
+            if let Some(id) = self.reported(&late)?.filter(|_| before.is_none() && !has_conflict) {
                 Cause::Harmed.unless(!expected.contains(&&id), format!("{LATE}, CREATE reported {id}"))?;
                 orphans.insert(id);
                 Cause::Doubled.unless(orphans.len() == 1, format!("{LATE}, one CREATE made {}", listing(&orphans)))?;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use cfn_resource_schema::{Action, ErrorCode, Identifier, MAY_BE_LEFT, Schema};
+use cfn_resource_schema::{Action, Identifier, Schema};
 use serde_json::Value;
 
 use super::{
@@ -14,8 +14,8 @@ use super::{
     pilot::Pilot,
 };
 use crate::{
-    Driver, Handler, Operation, Origin, ProgressEvent, Request, Status,
-    contract::{Inputs, Trial, is_gone},
+    Driver, Handler, Operation, Origin, Request, Status, Step,
+    contract::{Inputs, Trial, is_gone, warns},
     custom::Delivery,
     driver::Course,
     key_of,
@@ -126,7 +126,7 @@ impl<'a> Stage<'a> {
 
     /// Runs an operation as a stack that gives up on it: at the answer that follows its first call to the service.
     pub(super) async fn abandon(&mut self, request: Request) -> Result<Operation> {
-        let mut course = |step: &crate::Step| {
+        let mut course = |step: &Step| {
             let has_acted = step.invocation.calls.iter().any(|call| !call.is_context_store);
             if has_acted { Course::Stop } else { Course::Follow }
         };
@@ -268,13 +268,6 @@ async fn intrude(
 pub(super) fn from_another_stack(input: &Value) -> Request {
     let origin = Origin { stack_name: "other".into(), ..Origin::default() };
     Request { origin, ..Request::new(Action::Create, input.clone()) }
-}
-
-/// Whether an answer says that a resource may be left.
-pub(super) fn warns(event: &ProgressEvent) -> bool {
-    let message = event.json["message"].as_str().unwrap_or_default();
-    // A stack takes `NotFound` for success, and shows nobody the message.
-    event.status == Status::Failed && !event.failed_with(ErrorCode::NotFound) && message.contains(MAY_BE_LEFT)
 }
 
 pub(super) fn succeeded(operation: &Operation) -> bool {

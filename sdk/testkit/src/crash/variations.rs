@@ -53,10 +53,11 @@ pub(super) fn variations(rehearsal: &Case, findings: &Findings, handler: &Handle
 fn faults(rehearsal: &Case, point: &Point) -> Vec<(Mishap, Sequel)> {
     let mishaps: &[Mishap] = match rehearsal.world {
         World::Tidy if !rehearsal.scenario.is_rollback() => &Mishap::ALL,
-        World::Tidy => &[Mishap::KillAfter, Mishap::LoseResponse, Mishap::Throttle],
+        _ if point.only_reads_the_store() => &[],
+        World::Tidy if point.is_in_store() => &[Mishap::KillAfter],
         World::Custom if point.is_in_store() && rehearsal.scenario == Scenario::Create => &[Mishap::KillAfter],
         World::Lagging | World::Custom if point.is_in_store() => &[],
-        World::Lagging | World::Custom => &[Mishap::KillAfter, Mishap::LoseResponse, Mishap::Throttle],
+        _ => &[Mishap::KillAfter, Mishap::LoseResponse, Mishap::Throttle],
     };
     // Nothing undoes a rollback, so it is always taken to its end.
     let sequels: &[Sequel] = if rehearsal.scenario.is_rollback() { &[Sequel::Redeliver] } else { &Sequel::ALL };
@@ -64,6 +65,9 @@ fn faults(rehearsal: &Case, point: &Point) -> Vec<(Mishap, Sequel)> {
 }
 
 fn intruders(rehearsal: &Case, handler: &Handler, point: &Point, wants_a_name: bool) -> Vec<Intruder> {
+    if point.only_reads_the_store() {
+        return Vec::new();
+    }
     // What exists only as a record cannot be made without one.
     let has_strangers = handler.context != ContextKind::Truth && wants_a_name && !point.is_in_store();
     let stranger = has_strangers.then_some(Intruder::Stranger);

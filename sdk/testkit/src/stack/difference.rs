@@ -1,20 +1,10 @@
 //! What it takes to turn a resource into what a template wants.
 
+pub use cfn_resource_schema::Replacement;
 use cfn_resource_schema::{Action, Change, Pointer, Schema, Trait};
 use serde_json::Value;
 
 use super::state::Resource;
-
-/// Whether a change replaces a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Replacement {
-    /// It is updated in place.
-    Never,
-    /// It is replaced if Update answers `NotUpdatable`.
-    Conditional,
-    /// It is replaced.
-    Always,
-}
 
 pub(super) struct Difference {
     pub changes: Vec<(Change, Replacement)>,
@@ -26,18 +16,9 @@ pub(super) struct Difference {
 impl Difference {
     pub fn between(schema: &Schema, old: &Resource, new: &Resource) -> Self {
         let can_update = schema.has_handler(Action::Update);
-        let replacement = |change: &Change| {
-            let touches = |kind| schema.pointers(kind).iter().any(|pointer| change.touches(pointer));
-            if !can_update || touches(Trait::CreateOnly) {
-                Replacement::Always
-            } else if touches(Trait::ConditionalCreateOnly) {
-                Replacement::Conditional
-            } else {
-                Replacement::Never
-            }
-        };
-        let changes = schema.changes(&as_received(schema, &old.properties), &as_received(schema, &new.properties));
-        let changes: Vec<_> = changes.into_iter().map(|change| (change.clone(), replacement(&change))).collect();
+        // A stack plans from its templates, without a look at the resource.
+        let changes =
+            schema.replacements(&as_received(schema, &old.properties), &as_received(schema, &new.properties), None);
         let can_retag = is_taggable(schema) && schema.document()["tagging"]["tagUpdatable"] != false;
         let changes_stack_tags = can_update && can_retag && old.stack_tags != new.stack_tags;
         let is_respelt = can_update && (old.is_unsettled || old.properties != new.properties);

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range, time::Duration};
 
 use cfn_resource_schema::Action::{self, Create, Delete, List, Read, Update};
-use cfn_resource_testkit::{Fault, Host};
+use cfn_resource_testkit::{Contexts, Driver, Fault, Host};
 use serde_json::{Value, json};
 use stand_ins::Server;
 
@@ -264,28 +264,78 @@ async fn an_assignment_that_a_stranger_makes_meanwhile_is_never_revoked() {
 }
 
 #[tokio::test]
-async fn another_groups_assignment_is_refused_even_when_it_is_not_live() {
+async fn groups_share_an_assignment_and_the_last_to_let_go_revokes_it() {
     let world = World::start().await;
-    let id = world.create(group(0..1, 0..2)).await;
-    world.by_hand(REVOKE, 0, 1);
-    world.refuse(group(0..2, 1..3), "AlreadyExists", id["ResourceId"].as_str().unwrap()).await;
-    assert_eq!(world.live(), [(0, 0)].into());
-
-    world.succeed(Update, &id, group(0..1, 0..1)).await;
-    let other = world.create(group(0..2, 1..3)).await;
-    world.delete(&other).await;
-    assert_eq!(world.live(), [(0, 0)].into());
+    let first = world.create(group(0..1, 0..2)).await;
+    world.writes();
+    let second = world.create(group(0..1, 1..3)).await;
+    assert_eq!((world.writes(), world.live()), (vec![GRANT.into()], pairs(0..1, 0..3)));
+    world.delete(&first).await;
+    assert_eq!(world.live(), pairs(0..1, 1..3));
+    world.delete(&second).await;
+    assert_eq!(world.live(), BTreeSet::new());
 }
 
 #[tokio::test]
-async fn of_two_racing_groups_one_gets_the_assignments() {
+async fn two_racing_groups_both_get_the_assignments() {
     let world = World::start().await;
-    let create = || answer(&world.host, Create, group(0..2, 0..2));
-    let mut answers: [Value; 2] = tokio::join!(create(), create()).into();
-    answers.sort_by_key(|answer| answer["status"] != "SUCCESS");
-    assert_eq!((&answers[0]["status"], &answers[1]["errorCode"]), (&json!("SUCCESS"), &json!("AlreadyExists")));
-    world.delete(&id_of(&answers[1]["resourceModel"])).await;
+    let (first, second) = tokio::join!(world.create(group(0..2, 0..2)), world.create(group(0..2, 0..2)));
+    world.delete(&first).await;
     assert_eq!(world.live(), pairs(0..2, 0..2));
+    world.delete(&second).await;
+    assert_eq!(world.live(), BTreeSet::new());
+}
+
+#[tokio::test]
+async fn an_account_that_moves_between_groups_has_access_at_the_end_in_any_order_and_after_a_rollback() {
+    for (order, rollback_order) in ["gain", "lose", "together"].into_iter().flat_map(|it| [(it, "gain"), (it, "lose")])
+    {
+        let world = World::start().await;
+        let (left, right) = (world.create(group(0..1, 0..2)).await, world.create(group(0..1, 2..3)).await);
+        world.host.set_lag(Duration::from_secs(5));
+        let shift = async |order, (loser, less), (gainer, more)| {
+            let (lose, gain) = (world.succeed(Update, loser, less), world.succeed(Update, gainer, more));
+            match order {
+                "gain" => drop((gain.await, lose.await)),
+                "lose" => drop((lose.await, gain.await)),
+                _ => drop(tokio::join!(lose, gain)),
+            }
+            assert_eq!(world.live(), pairs(0..1, 0..3), "{order}");
+        };
+        shift(order, (&left, group(0..1, 0..1)), (&right, group(0..1, 1..3))).await;
+        shift(rollback_order, (&right, group(0..1, 2..3)), (&left, group(0..1, 0..2))).await;
+        world.delete(&left).await;
+        assert_eq!(world.live(), pairs(0..1, 2..3));
+    }
+}
+
+#[tokio::test]
+async fn a_delete_whose_properties_contradict_a_restored_record_fails_with_the_remedy() {
+    for is_of_format_1 in [false, true] {
+        let world = World::start().await;
+        let driver = Driver::new(&world.host, None);
+        let contexts = Contexts::new(&driver);
+        let id = world.create(group(0..1, 0..1)).await;
+        let mut export = contexts.list().await.unwrap().export();
+        if is_of_format_1 {
+            export = serde_json::from_str(&export.to_string().replace("inputs", "unheardOf")).unwrap();
+        }
+        world.succeed(Update, &id, group(0..1, 1..2)).await;
+        world.create(group(0..1, 0..1)).await;
+        contexts.restore(&contexts.list().await.unwrap(), &export).await.unwrap();
+
+        world.fail(Delete, with(group(0..1, 1..2), id), "GeneralServiceException", "context restore").await;
+        assert_eq!(world.live(), pairs(0..1, 0..2));
+    }
+}
+
+#[tokio::test]
+async fn drift_does_not_pass_for_an_old_record() {
+    let world = World::start().await;
+    let id = world.create(group(0..1, 0..2)).await;
+    world.by_hand(REVOKE, 0, 1);
+    world.succeed(Delete, &id, group(0..1, 0..2)).await;
+    assert_eq!(world.live(), BTreeSet::new());
 }
 
 #[tokio::test]

@@ -116,8 +116,8 @@ pub async fn serve(router: axum::Router) -> String {
 
 /// A host whose handler has these variables, as a function in the user's own account can.
 pub async fn host_with_variables(name: &str, variables: &[(&str, &str)], options: HostOptions) -> Host {
-    let mut handler = Handler::describe(&binary(name)).await.unwrap();
     let variables = variables.iter().map(|(name, value)| format!("{name}={value}").into());
-    handler.command.splice(..0, ["env".into()].into_iter().chain(variables));
+    let command = ["env".into()].into_iter().chain(variables).chain([binary(name).into()]).collect();
+    let handler = Handler::describe_command(command).await.unwrap();
     Host::start(handler, StateDir::temporary().unwrap(), options).await.unwrap()
 }

@@ -16,6 +16,7 @@ use stand_ins::Server;
 
 use crate::{
     common::{host_with_variables, serve, with},
+    kinds::{Things, thing},
     stories::service::{self, API_KEY, Quirk, Service},
     template::{names, template},
 };
@@ -33,6 +34,10 @@ struct Stack {
 
 impl Stack {
     async fn start(binary: &str, configuration: Value, options: HostOptions) -> Self {
+        Self::start_with(&[], binary, configuration, options).await
+    }
+
+    async fn start_with(more: &[(&str, &str)], binary: &str, configuration: Value, options: HostOptions) -> Self {
         let (answers, refusals) = (Arc::<Mutex<Vec<String>>>::default(), Arc::<Mutex<VecDeque<u16>>>::default());
         let (kept, planned) = (answers.clone(), refusals.clone());
         let accept = async move |headers: HeaderMap, body: String| {
@@ -49,7 +54,7 @@ impl Stack {
             ("CFN_TYPE_CONFIGURATION", &configuration),
             ("RUST_LOG", "trace"),
         ];
-        Self { host: host_with_variables(binary, &variables, options).await, url, answers, refusals }
+        Self { host: host_with_variables(binary, &[&variables, more].concat(), options).await, url, answers, refusals }
     }
 
     async fn of_templates() -> (Server, Self) {
@@ -62,6 +67,12 @@ impl Stack {
         let service = Arc::<Mutex<Service>>::default();
         let url = serve(service::router(service.clone(), quirk)).await;
         (service, Self::start("story-database", json!({ "Url": url, "ApiKey": API_KEY }), HostOptions::default()).await)
+    }
+
+    async fn of_things(kind: &str) -> (Things, Self) {
+        let things = Things::start(kind).await;
+        let options = HostOptions { endpoint: Some(Endpoint::Url(things.url.clone())), ..HostOptions::default() };
+        (things, Self::start_with(&[("KIND", kind)], "kinds", Value::Null, options).await)
     }
 
     async fn deliver(&self, request_id: &str, fields: Value) -> Invocation {
@@ -303,4 +314,94 @@ async fn the_templates_timeout_is_met_with_the_identifier() {
     let failed = stack.create("1", &with(database("a", "x", 1), json!({ "ServiceTimeout": 4 }))).await;
     assert_eq!(id_of(&failed, "FAILED"), "a");
     assert!(failed["Reason"].as_str().unwrap().contains("ServiceTimeout"), "{failed}");
+}
+
+#[tokio::test]
+async fn a_create_whose_answer_is_lost_while_reads_lag_succeeds() {
+    let (server, stack) = Stack::of_templates().await;
+    stack.host.set_lag(Duration::from_secs(5));
+    let mut fault = Some(Fault::LoseResponse);
+    stack.host.inject_faults(move |call| fault.take_if(|_| call.operation == "CreateApprovalRuleTemplate"));
+    let id = id_of(&stack.create("1", &template("a", 1)).await, "SUCCESS");
+    id_of(&stack.delete("2", &id, &template("a", 1)).await, "SUCCESS");
+    assert_eq!(names(&server), json!([]));
+}
+
+#[tokio::test]
+async fn a_create_only_value_that_the_service_had_filled_in_comes_and_goes_in_place() {
+    for kind in ["nameless-mark-updating", "chosen-mark-updating", "nameless-record-fixed"] {
+        let (things, stack) = Stack::of_things(kind).await;
+        let (bare, spelt_out) = (things.input(), with(things.input(), json!({ "Zone": "first-zone" })));
+        let id = id_of(&stack.create("1", &bare).await, "SUCCESS");
+        assert_eq!(id_of(&stack.update("2", &id, &bare, &spelt_out).await, "SUCCESS"), id, "{kind}");
+        assert_eq!(id_of(&stack.update("3", &id, &spelt_out, &bare).await, "SUCCESS"), id, "{kind}");
+        assert_eq!(things.service().made, 1);
+        if kind.starts_with("nameless") {
+            let moved = with(bare.clone(), json!({ "Zone": "second-zone" }));
+            assert_ne!(id_of(&stack.update("4", &id, &bare, &moved).await, "SUCCESS"), id);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_delete_with_a_made_up_id_stops_the_create_and_removes_what_it_made() {
+    let made_up = json!("shop-Thing-1A2B3C4D5E6F");
+    for kind in [
+        "profiled-mark-updating",
+        "named-mark-fixed",
+        "nameless-mark-updating",
+        "nameless-record-fixed",
+        "chosen-record-updating",
+    ] {
+        let (things, stack) = Stack::of_things(kind).await;
+        let strangers = things.by_hand("other");
+        // The Create has made its thing and is still waiting for it to show when the stack gives up.
+        let (is_waiting, waits) = tokio::sync::oneshot::channel();
+        let mut is_waiting = Some(is_waiting);
+        things.quirk(move |service, method, _| {
+            is_waiting.take_if(|_| method == "GET" && service.made == 2)?.send(()).unwrap();
+            Some(Err(429))
+        });
+        let create = stack.deliver("1", json!({ "RequestType": "Create", "ResourceProperties": things.input() }));
+        let cancel = async {
+            waits.await.unwrap();
+            stack.deliver("2", json!({ "RequestType": "Delete", "PhysicalResourceId": made_up, "ResourceProperties": things.input() })).await
+        };
+        tokio::join!(create, cancel);
+        let answers =
+            stack.answers.lock().unwrap().iter().map(|it| serde_json::from_str(it).unwrap()).collect::<Vec<Value>>();
+        let answer = answers.iter().find(|answer| answer["RequestId"] == "2").unwrap();
+        assert_eq!(id_of(answer, "SUCCESS"), made_up, "{kind}");
+        assert_eq!((things.ids(), things.service().made), (vec![strangers], 2), "{kind}");
+    }
+}
+
+#[tokio::test]
+async fn a_delete_with_a_made_up_id_spares_a_stranger_and_says_when_it_cannot_tell() {
+    let made_up = json!("shop-Thing-1A2B3C4D5E6F");
+    for (kind, status) in
+        [("chosen-mark-updating", "SUCCESS"), ("named-record-fixed", "SUCCESS"), ("chosen-token-fixed", "FAILED")]
+    {
+        let (things, stack) = Stack::of_things(kind).await;
+        let strangers = things.by_hand("a");
+        let answer = stack.delete("1", &made_up, &thing("a")).await;
+        assert_eq!((id_of(&answer, status), things.ids()), (made_up.clone(), vec![strangers]), "{kind}");
+        assert_eq!(answer.to_string().contains("may be left"), status == "FAILED");
+    }
+}
+
+#[tokio::test]
+async fn a_dynamic_reference_that_the_stack_did_not_resolve_is_refused_by_name() {
+    let (things, stack) = Stack::of_things("chosen-mark-updating").await;
+    for (n, reference) in
+        ["{{resolve:secretsmanager:db:SecretString:password}}", "x{{resolve:ssm-secure:/db}}"].into_iter().enumerate()
+    {
+        let (name, ids) = (n.to_string(), [1, 2, 3].map(|step| format!("{n}-{step}")));
+        let unresolved = with(thing(&name), json!({ "Secret": reference }));
+        let failed = stack.create(&ids[0], &unresolved).await;
+        assert!(is_marker(&failed) && failed["Reason"].as_str().unwrap().contains("/Secret"), "{failed}");
+        let id = id_of(&stack.create(&ids[1], &thing(&name)).await, "SUCCESS");
+        assert_eq!(id_of(&stack.update(&ids[2], &id, &thing(&name), &unresolved).await, "FAILED"), id);
+    }
+    assert!(things.service().things.values().all(|thing| thing.secret == "hunter22"));
 }

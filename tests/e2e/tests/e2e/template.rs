@@ -12,7 +12,7 @@ pub fn template(name: &str, approvals: u32) -> Value {
     json!({ "Name": name, "Content": { "Version": "2018-11-08", "Statements": [statement] } })
 }
 
-fn by_hand(server: &Server, name: &str) -> Value {
+pub fn by_hand(server: &Server, name: &str) -> Value {
     let input = json!({ "approvalRuleTemplateName": name, "approvalRuleTemplateContent": template(name, 1)["Content"].to_string() });
     let made = server.call("CodeCommit_20150413.CreateApprovalRuleTemplate", input).unwrap();
     json!({ "Id": made["approvalRuleTemplate"]["approvalRuleTemplateId"] })
@@ -44,7 +44,7 @@ async fn every_operation_takes_the_same_calls_among_a_thousand_templates() {
     let created = calls(&host, Create, template("a", 1)).await;
     assert_eq!(
         created.1,
-        "GetItem PutItem GetItem PutItem Get PutItem Create GetItem PutItem PutItem DeleteItem Get PutItem"
+        "GetItem PutItem PutItem GetItem PutItem Get PutItem Create GetItem PutItem PutItem DeleteItem Get PutItem"
     );
     let id = json!({ "Id": succeed(&host, Read, json!({ "Name": "a" })).await["Id"] });
     for (action, model, outcome, expected) in [

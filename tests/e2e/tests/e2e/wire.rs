@@ -146,7 +146,7 @@ async fn a_warm_process_uses_each_events_own_credentials_and_does_not_repeat_a_c
     let mut event = event("CREATE", json!({ "Mischief": "CallAws" }));
     for key in ["FIRSTKEY", "SECONDKEY"] {
         event["requestData"]["callerCredentials"] = json!({ "accessKeyId": key, "secretAccessKey": "dummy-secret" });
-        assert_eq!(send(&host, &event).await.0["errorCode"], "ServiceInternalError");
+        assert_eq!(send(&host, &event).await.0["errorCode"], "GeneralServiceException");
         let signed = std::mem::take(&mut *seen.lock().unwrap());
         assert!(signed.len() == 1 && signed[0].contains(key), "{signed:?}");
     }

@@ -52,6 +52,11 @@ impl Resource for Databases {
         cx.configuration().create(&want.name, json!({ "Item": want })).await
     }
 
+    /// Nobody else makes databases on the story's server.
+    fn could_have_made(&self, _: &Database, _: &Database) -> bool {
+        true
+    }
+
     async fn can_update(&self, cx: &ReadCx<Self>, _: &Database, change: &Change) -> Result<bool> {
         let is_whole_user = change.old.is_none() || change.new.is_none();
         Ok(is_whole_user || cx.configuration().ask::<u32>("version", Value::Null).await? < 8)

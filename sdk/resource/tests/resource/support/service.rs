@@ -10,11 +10,8 @@ use cfn_resource::{
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     Refuse(ErrorCode),
-    LoseAnswer,
     KillBefore,
     KillAfter,
-    /// The call is slow, so that others get in between.
-    Delay(u64),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,17 +65,17 @@ impl World {
             std::future::pending::<()>().await;
         };
         // Time passes in every call, as it does on a network.
-        tokio::time::sleep(Duration::from_millis(if let Some(Fault::Delay(ms)) = fault { ms } else { 1 })).await;
+        tokio::time::sleep(Duration::from_millis(1)).await;
         match fault {
             Some(Fault::Refuse(code)) => return Err(Error::new(code, format!("{name} was refused"))),
             Some(Fault::KillBefore) => die().await,
             _ => {}
         }
         let result = effect().await;
-        match fault {
-            Some(Fault::LoseAnswer) => return Err(Error::new(ErrorCode::NetworkFailure, "no answer")),
-            Some(Fault::KillAfter) => die().await,
-            _ => {}
+        if fault == Some(Fault::KillAfter) {
+            // The answer is on its way, and so is that of any call that went out beside this one.
+            tokio::time::sleep(Duration::from_millis(1)).await;
+            die().await;
         }
         result
     }

@@ -66,6 +66,11 @@ impl Resource for Assigned {
     async fn list(&self, _: &ReadCx<Self>, _: Option<Cursor>) -> Result<Page<Self>> {
         Page::fetch(self.0.list().await?.iter().map(|name| self.get(name)), None).await
     }
+
+    /// What is made by hand in these tests has another size.
+    fn could_have_made(&self, want: &AssignedModel, found: &AssignedModel) -> bool {
+        want.size == found.size
+    }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Model)]
@@ -94,6 +99,10 @@ impl<C: Context> Resource for Chosen<C> {
     async fn read(&self, _: &ReadCx<Self>, key: &ChosenModelKey) -> Result<Option<ChosenModel>> {
         let model = |Thing { size, label, .. }| ChosenModel { name: key.name.clone(), size, label, secret: None };
         Ok(self.0.get(&key.name).await?.map(model))
+    }
+
+    fn could_have_made(&self, want: &ChosenModel, found: &ChosenModel) -> bool {
+        want.size == found.size
     }
 
     async fn create(&self, cx: &mut Cx<Self>, want: &ChosenModel) -> Result<Progress<Self>> {

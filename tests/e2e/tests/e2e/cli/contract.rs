@@ -107,8 +107,12 @@ async fn each_check_fails_on_the_fault_that_it_is_for() {
         assert_fails(&check(&Faulty::start(*fault).await, &sets(), &filter).await, complaint);
     }
     let tested: Vec<_> = FAULTS.iter().map(|it| it.0).chain(INPUT_CHECKS.map(|it| it.0)).collect();
-    // `schema_lint` judges the schema, and fails in `lint.rs`.
-    assert!(CHECKS.iter().all(|check| tested.contains(&check.name) || check.name == "schema_lint"));
+    // These two judge the type itself, and fail in `lint.rs` and `ownership.rs`.
+    assert!(
+        CHECKS
+            .iter()
+            .all(|check| tested.contains(&check.name) || ["schema_lint", "ownership_proof"].contains(&check.name))
+    );
 }
 
 #[tokio::test]

@@ -207,6 +207,9 @@ async fn an_injected_fault_decides_whether_a_call_lands_and_what_the_handler_see
         start.iter().chain(rest).map(|it| it.to_string()).collect::<Vec<_>>()
     };
     let handler = Handler {
+        proofs: None,
+        admits_no_proof: false,
+        read_lag: Default::default(),
         command: argv(&[]).into_iter().map(Into::into).collect(),
         schema: Schema::new(schema()).unwrap(),
         identifier: IdentifierKind::Chosen,

@@ -42,7 +42,8 @@ fn machine(properties: Value) -> Value {
 }
 
 fn tag_calls(story: &Story) -> Value {
-    let write = story.only_write();
+    let mut write = story.only_write();
+    write["Set"].as_object_mut().unwrap().remove("cfn-owner");
     json!([write["Set"], write["Remove"]])
 }
 
@@ -116,6 +117,7 @@ async fn the_tag_plan_merges_the_stacks_tags_and_spares_strangers() {
     let fewer = machine(json!({ "Tags": { "team": "x" } }));
     story.succeed(Request { previous_stack_tags: stack(), ..update(&tagged, &fewer) }).await;
     assert_eq!(tag_calls(&story), json!([{}, ["cost", "old"]]));
+    assert!(story.service().tags.remove("cfn-owner").is_some());
     assert_eq!(json!(story.service().tags), json!({ "backup": "daily", "team": "x" }));
 }
 

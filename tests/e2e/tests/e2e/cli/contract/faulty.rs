@@ -70,6 +70,9 @@ impl Faulty {
         let command = vec![RELAY.clone().into(), "--relay".into(), address.into()];
         let (identifier, context) = (IdentifierKind::Assigned, ContextKind::Hint);
         let handler = Handler {
+            proofs: Some(cfn_resource_schema::Proofs { record: true, ..Default::default() }),
+            admits_no_proof: false,
+            read_lag: Default::default(),
             command,
             schema: schema(),
             identifier,
