@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 import uuid
 
 import boto3
@@ -14,7 +15,7 @@ EXAMPLE = workspace.Example("secure-parameter")
 PARAMETER = {"Name": "/shop/key", "Value": "first-secret"}
 
 
-@pytest.mark.parametrize("flags", [[], ["--crash", "--case", "inputs_1::create"]])
+@pytest.mark.parametrize("flags", [[], ["--crash"]])
 def test_our_own_suites_pass(flags):
     result = subprocess.run(["cargo", "cfn", "test", "-p", EXAMPLE.name, *flags], cwd=workspace.ROOT, check=False)
     assert result.returncode == 0
@@ -47,6 +48,7 @@ def operate(moto_url, tmp_path):
                 if answer["status"] != "IN_PROGRESS":
                     break
                 event["callbackContext"] = answer["callbackContext"]
+                time.sleep(answer["callbackDelaySeconds"])
             assert answer["status"] == "SUCCESS", answer
             return answer["resourceModel"]
 
@@ -76,7 +78,9 @@ def test_stack_tags_are_applied_under_the_resources_own_and_others_are_spared(op
     target = {"ResourceType": "Parameter", "ResourceId": "/shop/key"}
 
     def applied():
-        return {tag["Key"]: tag["Value"] for tag in ssm.list_tags_for_resource(**target)["TagList"]}
+        tags = {tag["Key"]: tag["Value"] for tag in ssm.list_tags_for_resource(**target)["TagList"]}
+        assert tags.pop("cfn-owner")
+        return tags
 
     model, stack = PARAMETER | {"Tags": [{"Key": "b", "Value": "2"}]}, {"a": "1", "b": "1"}
     assert operate("CREATE", model, stackTags=stack)["Tags"] == model["Tags"]
@@ -97,3 +101,41 @@ def test_a_plain_parameter_of_the_same_name_is_left_alone(operate, moto_url):
         with pytest.raises(AssertionError, match=code):
             operate(action, PARAMETER)
     assert ssm.get_parameter(Name="/shop/key")["Parameter"]["Value"] == "theirs"
+
+
+@pytest.fixture
+def deliver(moto_url, tmp_path):
+    """Delivers one event of a stack, and returns the answer."""
+    with workspace.serve(EXAMPLE, tmp_path / "state", "--endpoint-url", moto_url) as url:
+        function = boto3.client("lambda", endpoint_url=url)
+
+        def run(stack, action, model, **fields):
+            credentials = {"accessKeyId": "dummy-key-id", "secretAccessKey": "dummy-secret-key"}
+            request = {"logicalResourceId": "It", "resourceProperties": model, "callerCredentials": credentials}
+            stack_id = f"arn:aws:cloudformation:us-east-1:123456789012:stack/{stack}/1"
+            event = {"action": action, "bearerToken": stack + action, "region": "us-east-1", "stackId": stack_id}
+            payload = json.dumps(event | fields | {"requestData": request})
+            return json.load(function.invoke(FunctionName="any", Payload=payload)["Payload"])
+
+        yield run
+
+
+def stored_value(moto_url):
+    ssm = boto3.client("ssm", endpoint_url=moto_url)
+    return ssm.get_parameter(Name="/shop/key", WithDecryption=True)["Parameter"]["Value"]
+
+
+def test_of_two_stacks_that_want_one_name_the_second_is_refused(deliver, moto_url):
+    first = deliver("first", "CREATE", PARAMETER)
+    second = deliver("second", "CREATE", PARAMETER | {"Value": "second-secret"})
+    assert (first["status"], second["errorCode"], stored_value(moto_url)) == ("SUCCESS", "AlreadyExists", "first-secret")
+
+
+def test_the_rollback_of_a_refused_create_spares_a_strangers_parameter(deliver, moto_url):
+    boto3.client("ssm", endpoint_url=moto_url).put_parameter(Name="/shop/key", Value="theirs", Type="SecureString")
+    assert deliver("shop", "CREATE", PARAMETER)["errorCode"] == "AlreadyExists"
+    answer = deliver("shop", "DELETE", PARAMETER, rollback=True)
+    while answer["status"] == "IN_PROGRESS":
+        time.sleep(answer["callbackDelaySeconds"])
+        answer = deliver("shop", "DELETE", PARAMETER, rollback=True, callbackContext=answer["callbackContext"])
+    assert (answer["errorCode"], stored_value(moto_url)) == ("NotFound", "theirs")

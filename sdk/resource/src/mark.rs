@@ -86,6 +86,12 @@ impl Carrier {
         matches!(self, Self::Text(_))
     }
 
+    /// Whether `model` has anything in this property.
+    pub(crate) fn is_in(&self, model: &Value) -> bool {
+        let (Self::Tags(pointer) | Self::Text(pointer)) = self;
+        pointer.select(model).iter().any(|value| ![json!(""), json!([]), json!({})].contains(value))
+    }
+
     /// Removes the mark from `model`, so that nothing else ever sees it.
     pub(crate) fn take(&self, model: &mut Value) -> Option<Mark> {
         match self {

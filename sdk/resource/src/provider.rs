@@ -134,9 +134,10 @@ impl Responder {
 
         let properties = &mut request.data.resource_properties;
         let asked_for = known_id.clone().or_else(|| schema.identify(properties));
-        // Create and Update turn theirs into the answer, and a large model is not worth copying.
-        let input =
-            if matches!(action, Action::Create | Action::Update) { properties.take() } else { properties.clone() };
+        // Create and Update turn theirs into the answer, and a large model is not worth copying. But a `list` that
+        // is searched for a mark may ask what was sent.
+        let is_needed = !matches!(action, Action::Create | Action::Update) || self.definition.lists_marks;
+        let input = if is_needed { properties.clone() } else { properties.take() };
         let call = self.call(request, clock.clone(), deadlines, Arc::clone(&secrets), unstorable);
         let response = match (state, call) {
             (Ok(state), Ok(call)) => lifecycle::run(Rc::new(Call { watch, ..call }), input, state).await,

@@ -55,7 +55,9 @@ impl Schema {
         for (change, replacement) in &mut forced {
             let is_secret = self.pointers(Trait::WriteOnly).iter().any(|pointer| change.touches(pointer));
             let must_lose_value = change.new.is_none() && self.knows_default(&change.path);
-            if !is_among(&of_new, change) && (was_made_from_new || !is_secret && !must_lose_value) {
+            // A type without Update has no other way to drop an ordinary property, so it replaces both ways.
+            let is_create_only = self.pointers(Trait::CreateOnly).iter().any(|pointer| change.touches(pointer));
+            if !is_among(&of_new, change) && (was_made_from_new || is_create_only && !is_secret && !must_lose_value) {
                 *replacement = Replacement::Never;
             }
         }

@@ -60,6 +60,9 @@ pub(crate) struct Record {
     /// Those that made or deleted an earlier resource with this identifier.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) former_owners: Vec<Owner>,
+    /// Some stack that the record did not name had the resource before this one, and never deleted it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_unnamed_former_owner: bool,
     /// Where the context is the truth: hashes of the last input that was applied, and of those tried since.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) inputs: Vec<String>,
@@ -122,6 +125,7 @@ impl Record {
             created_by: None,
             owner: None,
             former_owners: vec![],
+            has_unnamed_former_owner: false,
             inputs: vec![],
             adopted: false,
             changed: None,
@@ -164,12 +168,23 @@ impl Record {
     pub(crate) fn pass_to(&mut self, token: &str, owner: Owner) {
         let earlier = std::mem::replace(self, Self::new(&self.identifier(), Standing::Live));
         self.former_owners = earlier.former_owners;
+        self.has_unnamed_former_owner = earlier.owner.is_none()
+            && earlier
+                .operations
+                .last()
+                .is_some_and(|last| (last.action, &last.outcome) != (Action::Delete, &Some(Outcome::Succeeded)));
         if let Some(former) = earlier.owner {
             self.add_former_owner(former);
         }
         self.former_owners.retain(|former| *former != owner);
         (self.created_by, self.owner, self.operations) = (Some(token.to_owned()), Some(owner), earlier.operations);
         self.begin(token, Action::Create);
+    }
+
+    /// Whether the resource that `owner` knows under this identifier may be an earlier one.
+    pub(crate) fn has_passed_from(&self, owner: &Owner) -> bool {
+        self.former_owners.contains(owner)
+            || self.has_unnamed_former_owner && owner.is_a_stack() && self.owner.as_ref() != Some(owner)
     }
 
     pub(crate) fn add_former_owner(&mut self, owner: Owner) {

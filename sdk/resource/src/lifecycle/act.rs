@@ -3,7 +3,7 @@
 use std::{pin::pin, rc::Rc};
 
 use cfn_resource_schema::Identifier;
-use futures_util::future::{Either, select};
+use futures_util::future::{Either, join, select};
 use tokio::sync::Mutex;
 
 use super::{input, operation::Operation};
@@ -35,9 +35,9 @@ pub(super) async fn act(op: &mut Operation, work: Work<'_>, callback: Option<&st
     let handler = call.handlers.act(Rc::clone(&scope), work, callback);
     let run = async {
         // The handler comes first, so one that returns right after `cx.created` costs no write here.
-        match select(handler, pin!(store_created(&scope, acting))).await {
+        match select(handler, pin!(acting.on_created.notified())).await {
             Either::Left((result, _)) => result,
-            Either::Right(((), handler)) => handler.await,
+            Either::Right(((), handler)) => join(store_created(&scope, acting), handler).await.1,
         }
     };
     let result = guard(call.deadlines.acting, run).await;
@@ -54,7 +54,6 @@ pub(super) async fn act(op: &mut Operation, work: Work<'_>, callback: Option<&st
 
 /// Writes the identifier down while `create` goes on with its further calls, so that a crash in those loses nothing.
 async fn store_created(scope: &Scope, acting: &Acting) {
-    acting.on_created.notified().await;
     let mut leases = acting.leases.lock().await;
     let (Some(ledger), Some(attempt)) = (&scope.call.ledger, &mut leases.attempt) else { return };
     attempt.value.made = acting.created.borrow().as_ref().map(|id| id.parts.clone());

@@ -2,7 +2,7 @@
 
 use std::{rc::Rc, time::Duration};
 
-use cfn_resource_schema::{Identifier, Trait};
+use cfn_resource_schema::{Identifier, MAY_BE_LEFT, Proofs, Trait};
 
 use super::{
     act::act,
@@ -39,10 +39,16 @@ pub(super) async fn step(op: &mut Operation) -> Result<Step> {
         Stage::Deleting { id, callback, have: kept, mark } => {
             let was_trusted = op.trusts_reads();
             match have(op, &id, kept).await? {
-                Have::Present(seen) if !is_another(&op.call, &seen, mark.as_ref()) => delete(op, &seen, callback).await,
-                Have::Present(_) if !was_trusted => Ok(wait_for_reads(op)),
+                Have::Present(seen) => match is_another(&op.call, &seen, mark.as_ref()) {
+                    Some(false) => delete(op, &seen, callback).await,
+                    // The handler has said that there is more to do, and may have begun with the tags.
+                    None if callback.is_some() => delete(op, &seen, callback).await,
+                    _ if !was_trusted => Ok(wait_for_reads(op)),
+                    Some(true) => Ok(deleted(op)),
+                    None => Err(lost_its_mark(&op.call, &id)),
+                },
                 Have::TooEarly => Ok(wait_for_reads(op)),
-                Have::Present(_) | Have::Gone => Ok(deleted(op)),
+                Have::Gone => Ok(deleted(op)),
             }
         }
         Stage::Confirming { id, since, mark, missed } => confirm(op, id, since, mark, missed).await,
@@ -141,20 +147,23 @@ async fn confirm(
     let call = Rc::clone(&op.call);
     let (waited, is_trusted) = (call.clock.since(since), op.trusts_reads());
     let reach = if missed.is_some() { Reach::Everywhere } else { Reach::KnownNames };
-    let Some(seen) = look(op, &id, reach).await? else { return Ok(deleted(op)) };
     let mut reason = String::from("the resource still exists");
+    let seen = match look(op, &id, reach).await? {
+        Some(seen) => seen,
+        // Our call had no effect, so only a read that can be believed says that there was nothing to delete.
+        None if missed.is_some() && !is_trusted => return Ok(wait_for_reads(op)),
+        None => return Ok(deleted(op)),
+    };
     if !is_trusted || waited < Duration::from_secs(1) || seen.is_pending {
         return Ok(Step::Wait(backoff(waited), reason));
     }
-    if is_another(&call, &seen, mark.as_ref()) {
+    if is_another(&call, &seen, mark.as_ref()) != Some(false) {
         return Ok(deleted(op));
     }
-    // Under a chosen identifier and without a mark, this could be a new resource, and someone else's.
-    if call.definition.identifier == IdentifierKind::Chosen && mark.is_none() {
-        return match missed {
-            Some(message) => Err(Error::new(ErrorCode::GeneralServiceException, message)),
-            None => Ok(Step::Wait(backoff(waited), reason)),
-        };
+    // With nothing to tell by, this could be a new resource that another stack has made since our call.
+    let Proofs { mark: has_mark, record: has_record, .. } = call.definition.proofs;
+    if call.definition.identifier == IdentifierKind::Chosen && !has_mark && !has_record && missed.is_none() {
+        return Ok(Step::Wait(backoff(waited), reason));
     }
     match act(op, Work::Delete { have: &seen.model }, None).await.result {
         Ok(None) => {}
@@ -169,9 +178,25 @@ async fn confirm(
     Ok(op.wait_in(Stage::Confirming { id, since, mark, missed: None }, backoff(waited), reason))
 }
 
-/// Whether someone has made a new resource under the identifier of the one that had `mark`.
-fn is_another(call: &Call, seen: &Seen, mark: Option<&Mark>) -> bool {
-    call.definition.identifier == IdentifierKind::Chosen && seen.mark.as_ref() != mark
+/// Whether someone has made a new resource under the identifier of the one that had `mark`. `None` if the mark is
+/// gone, which a delete in several steps may also have done.
+fn is_another(call: &Call, seen: &Seen, mark: Option<&Mark>) -> Option<bool> {
+    match (&seen.mark, mark) {
+        _ if call.definition.identifier != IdentifierKind::Chosen => Some(false),
+        (Some(now), Some(then)) => Some(now != then),
+        (Some(now), None) => Some(now.owner != call.owner()),
+        (None, Some(_)) => None,
+        (None, None) => Some(false),
+    }
+}
+
+fn lost_its_mark(call: &Call, id: &Identifier) -> Error {
+    let message = format!(
+        "the {} lost its mark while it was being deleted, so it {MAY_BE_LEFT} by this stack or be someone else's new \
+         one. If it is yours, delete the stack again. If not, retain this resource",
+        call.describe(id)
+    );
+    Error::new(ErrorCode::GeneralServiceException, message)
 }
 
 fn deleted(op: &mut Operation) -> Step {

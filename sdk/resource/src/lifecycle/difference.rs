@@ -23,6 +23,13 @@ pub(super) fn unmet(op: &Operation, observed: &Value) -> Vec<Change> {
     unmet
 }
 
+/// Whether `observed` has a create-only value other than the input's. One that is missing may only not be set yet.
+pub(super) fn contradicts(op: &Operation, observed: &Value) -> bool {
+    let mut differences = unmet(op, observed);
+    differences.retain(|change| change.new.is_some());
+    op.call.schema().touching(Trait::CreateOnly, &differences).is_some()
+}
+
 /// Whether a difference between the input and a Read means anything at this path.
 fn can_tell(call: &Call, change: &Change) -> bool {
     let definition = &call.definition;

@@ -5,7 +5,7 @@
 
 use cfn_resource_schema::{Action, Identifier, MAY_BE_LEFT};
 
-use super::{observe::Seen, operation::Operation};
+use super::{difference::contradicts, observe::Seen, operation::Operation};
 use crate::{Error, ErrorCode, Result, call::Call, context::documents::Record, model::IdentifierKind};
 
 /// What the record alone rules out. This comes before the operation's turn, which would overtake the owner's.
@@ -17,7 +17,7 @@ pub(super) fn check_record(call: &Call, record: &Record) -> Result<()> {
     if undoes_a_create(call) && record.owner.as_ref().is_some_and(|maker| *maker != owner) {
         return Err(not_made_here(call, &id));
     }
-    if record.former_owners.contains(&owner) {
+    if record.has_passed_from(&owner) {
         return Err(passed_on(call, &id, "remove its record with `cargo cfn context forget`"));
     }
     Ok(())
@@ -44,10 +44,17 @@ pub(super) fn check_resource(op: &Operation, seen: &Seen) -> Result<()> {
         };
     }
     let is_ours = match (maker, op.record()) {
+        // A replacement that kept the name was refused, and its rollback meets the original, which has our mark too.
+        (Some(maker), None) if *maker == owner && contradicts(op, &seen.json) => {
+            return Err(unprovable(call, &seen.id, "its create-only values are not those of the Create that failed"));
+        }
         (Some(maker), _) => *maker == owner,
+        (None, Some(record)) if record.created_by.is_some() && record.owner.is_none() => {
+            return Err(unprovable(call, &seen.id, "its record does not say which stack made it"));
+        }
         (None, Some(record)) => record.created_by.is_some(),
         (None, None) if call.definition.carrier.is_some() => false,
-        (None, None) => return Err(unprovable(call, &seen.id)),
+        (None, None) => return Err(unprovable(call, &seen.id, "its type has no mark and no context to tell")),
     };
     if is_ours { Ok(()) } else { Err(not_made_here(call, &seen.id)) }
 }
@@ -71,10 +78,10 @@ fn passed_on(call: &Call, id: &Identifier, remedy: &str) -> Error {
     Error::new(ErrorCode::GeneralServiceException, message)
 }
 
-fn unprovable(call: &Call, id: &Identifier) -> Error {
+fn unprovable(call: &Call, id: &Identifier, why: &str) -> Error {
     let message = format!(
-        "the {} {MAY_BE_LEFT} by this stack, or be someone else's: its type has no mark and no context to tell, so a \
-         rollback does not delete it. Delete it by hand if it is yours",
+        "the {} {MAY_BE_LEFT} by the Create that is rolled back, or be another: {why}. So it was not deleted; \
+         delete it by hand if nothing needs it",
         call.describe(id)
     );
     Error::new(ErrorCode::GeneralServiceException, message)

@@ -29,6 +29,8 @@ use crate::{
 const ROLLBACK_WITHIN: Duration = Duration::from_secs(24 * 3600);
 /// How long a cancellation waits for a Create that has not begun yet.
 const HEAD_START: Duration = Duration::from_secs(10);
+/// A stack waits an hour at most for a custom resource, so an older Create is not the one that it cancels.
+const CANCELLED_WITHIN: Duration = Duration::from_secs(70 * 60);
 
 /// The resource to delete, or `NotFound`. `given` is the chosen identifier in the input, which stands unless this
 /// turns out to be such a Delete.
@@ -47,9 +49,9 @@ pub(super) async fn target(op: &mut Operation, given: Option<Identifier>) -> Res
     }
 
     let owner = call.owner();
+    let may_be_earlier = |it: &LatestCreate| it.is_undone || !it.is_cancelled && call.clock.since(it.at) > HEAD_START;
     let mut read = ledger.get::<LatestCreate>(owner.as_str()).await?;
-    if call.request.cancels_create && read.value.as_ref().is_none_or(|it| it.is_undone) && call.pause(HEAD_START).await
-    {
+    if call.request.cancels_create && read.value.as_ref().is_none_or(may_be_earlier) && call.pause(HEAD_START).await {
         read = ledger.get(owner.as_str()).await?;
     }
     let Some(mut latest) = read.value.clone().filter(|latest| undoes(op, latest)) else {
@@ -93,7 +95,8 @@ enum Left {
 /// Whether this Delete is the rollback of `create`.
 fn undoes(op: &Operation, create: &LatestCreate) -> bool {
     let call = &op.call;
-    let is_open = !create.is_undone && call.clock.since(create.at) < ROLLBACK_WITHIN;
+    let within = if call.request.cancels_create { CANCELLED_WITHIN } else { ROLLBACK_WITHIN };
+    let is_open = !create.is_undone && call.clock.since(create.at) < within;
     let has_its_input = || {
         let mut input = op.input.clone();
         input::fill_names(call, &create.token, &mut input);
@@ -164,7 +167,9 @@ async fn find_by_mark(op: &mut Operation) -> Result<Option<Identifier>> {
     if names.is_empty() && (call.definition.carrier.is_none() || !call.definition.has_list) {
         return Err(cannot_find(&call));
     }
-    let certain_at = call.after_lag() + millis(HEAD_START);
+    // A Create with no name waits out the lag itself before it makes its call.
+    let own_wait = if names.is_empty() { call.definition.read_lag } else { Duration::ZERO };
+    let certain_at = call.after_lag() + millis(own_wait + HEAD_START);
     loop {
         let is_last_look = call.clock.now() >= certain_at;
         for name in &names {

@@ -70,11 +70,12 @@ async fn save(call: &Call, saved: &Snapshot<Bookmark>, place: Bookmark) {
 pub(super) async fn find_marked(call: &Rc<Call>, is_wanted: impl Fn(&Mark) -> bool) -> Result<Option<Identifier>> {
     let mut pages = Pages::from(Bookmark::default());
     while let Some(items) = pages.next(call).await? {
-        for Item { id, mark, model, .. } in items {
-            let mark = match model {
-                Some(_) => mark,
-                None => observe_name(call, &id).await?.and_then(|seen| seen.mark),
-            };
+        // Many services leave tags out of their listings, and then each resource has to be read.
+        let shows_marks =
+            |item: &Item| item.mark.is_some() || call.definition.carrier.iter().any(|it| it.is_in(&item.json));
+        let is_whole = items.iter().any(shows_marks);
+        for Item { id, mark, .. } in items {
+            let mark = if is_whole { mark } else { observe_name(call, &id).await?.and_then(|seen| seen.mark) };
             if mark.as_ref().is_some_and(&is_wanted) {
                 return Ok(Some(id));
             }

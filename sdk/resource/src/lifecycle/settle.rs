@@ -24,8 +24,8 @@ pub(super) async fn settle(op: &mut Operation, id: Identifier, mut patience: Pat
     let lack = match seen {
         None => Lack::Absent,
         Some(seen) if seen.is_pending => Lack::Pending,
+        Some(seen) if is_overwritten(op, &seen, is_trusted)? => Lack::Absent,
         Some(seen) => {
-            refuse_overwritten(op, &seen)?;
             // A value that outlasts the lag is what the service gives any resource, unless the schema knows better.
             let mut lingering = lingering(op, &seen.json);
             lingering.retain(|change| !is_trusted || op.call.schema().knows_default(&change.path));
@@ -46,7 +46,8 @@ fn settled(op: &mut Operation, seen: Seen) -> Step {
 }
 
 /// On a service that overwrites, two Creates of one name can both succeed. The mark shows whose write lasted.
-pub(super) fn refuse_overwritten(op: &Operation, seen: &Seen) -> Result<()> {
+/// That is an error once the read `is_trusted`, and before that may be an earlier resource of the same name.
+pub(super) fn is_overwritten(op: &Operation, seen: &Seen, is_trusted: bool) -> Result<bool> {
     let call = &op.call;
     let is_another = |mark: &Mark| *mark != Mark::new(call.owner(), &call.token);
     if op.action() == Action::Create
@@ -55,9 +56,9 @@ pub(super) fn refuse_overwritten(op: &Operation, seen: &Seen) -> Result<()> {
         && !op.record().is_some_and(|record| record.adopted)
     {
         let message = format!("another Create has made the {} at the same time", call.describe(&seen.id));
-        return Err(Error::new(ErrorCode::AlreadyExists, message));
+        return if is_trusted { Err(Error::new(ErrorCode::AlreadyExists, message)) } else { Ok(true) };
     }
-    Ok(())
+    Ok(false)
 }
 
 /// Why a resource has not settled.

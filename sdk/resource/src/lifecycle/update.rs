@@ -112,7 +112,9 @@ async fn update(op: &mut Operation, seen: &Seen, callback: Option<String>, was_t
             Ok(op.wait_in(stage, pause.delay, "the handler was still at work"))
         }
         // The handler may have gone by a name that the resource no longer has.
-        Err(error) if error.code == ErrorCode::NotFound && !was_trusted => Ok(wait_for_reads(op)),
+        Err(error) if error.code == ErrorCode::NotFound && !was_trusted => {
+            Ok(Step::Wait(op.call.clock.until(op.state.trust_at), error.message))
+        }
         // Either the resource is gone, or something that the input refers to is.
         Err(error) if error.code == ErrorCode::NotFound => match look(op, &id, Reach::Everywhere).await? {
             None => Err(gone(op, &id)),

@@ -46,6 +46,8 @@ pub(crate) struct Definition {
     admits_no_proof: bool,
     /// Where resources carry their mark, if they do.
     pub(crate) carrier: Option<Carrier>,
+    /// Whether Create and its rollback may have to page through `list` to find a mark.
+    pub(crate) lists_marks: bool,
     pub(crate) adopts: bool,
     pub(crate) has_update: bool,
     pub(crate) has_list: bool,
@@ -184,6 +186,7 @@ impl Definition {
             },
             admits_no_proof: parts.admits_no_proof,
             carrier,
+            lists_marks,
             adopts,
             has_update,
             has_list,

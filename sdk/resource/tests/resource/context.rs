@@ -229,3 +229,19 @@ async fn a_crashed_create_makes_no_second_resource_after_its_orphan_was_deleted(
     assert!(failure(&stack.deliver(&crashed).await, "ResourceConflict").contains("taken over"));
     assert_eq!(stack.world.made.borrow().len(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_create_that_the_service_refused_for_its_name_never_asks_could_have_made() {
+    let stack = Stack::new(Assigned);
+    let world = stack.world.clone();
+    // A stranger gets in between the look and the call, with values that `could_have_made` would accept.
+    stack.world.faults(move |call| {
+        if call == "create" && world.names().is_empty() {
+            world.by_hand("a");
+        }
+        None
+    });
+    let answer = stack.run("CREATE", with(thing("a"), json!({ "Size": 99 }))).await;
+    failure(&answer, "AlreadyExists");
+    assert_eq!(stack.world.things.borrow()["a"].label, None);
+}

@@ -79,3 +79,46 @@ async fn contexts_peers_and_callbacks_of_format_1_open() {
     stack.ok("DELETE", id.clone()).await;
     failure(&stack.run("READ", id).await, "NotFound");
 }
+
+/// As format 1 wrote it, for a resource that this test has made by hand.
+fn callback(state: Value) -> Value {
+    json!({ "format": "1", "state": with(json!({ "started": 1_800_000_000_000_u64, "id": { "index": 0, "parts": ["a"] } }), state).to_string() })
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_callback_of_format_1_goes_on_from_every_phase() {
+    async fn check<C: Context>(action: &str, state: Value, size: Option<u32>, ends_with: Option<u32>) {
+        let stack = Stack::new(chosen::<C>);
+        if let Some(size) = size {
+            stack.world.by_hand("a");
+            stack.world.set("a", size, &Some("new".into())).await.unwrap();
+        }
+        let mut event = with(stack.event(action, thing("a")), json!({ "callbackContext": callback(state.clone()) }));
+        assert_eq!(stack.follow(&mut event).await["status"], "SUCCESS", "{action} {state}");
+        assert_eq!(stack.world.things.borrow().get("a").map(|thing| thing.size), ends_with, "{action} {state}");
+    }
+    for (action, state, size, ends_with) in [
+        ("CREATE", json!({ "phase": "checked" }), None, Some(1)),
+        ("CREATE", json!({ "phase": "recover", "failingSince": 1_800_000_000_000_u64 }), Some(5), Some(1)),
+        ("CREATE", json!({ "phase": "settle", "settlingSince": 1_800_000_000_000_u64 }), Some(1), Some(1)),
+        ("UPDATE", json!({ "phase": "begin" }), Some(5), Some(1)),
+        ("UPDATE", json!({ "phase": "act", "callback": "null" }), Some(5), Some(1)),
+        ("UPDATE", json!({ "phase": "settle", "differingSince": 1_800_000_000_000_u64 }), Some(1), Some(1)),
+        ("DELETE", json!({ "phase": "act" }), Some(1), None),
+        ("DELETE", json!({ "phase": "settle" }), None, None),
+    ] {
+        check::<()>(action, state.clone(), size, ends_with).await;
+        check::<KnownNames>(action, state, size, ends_with).await;
+    }
+    check::<KnownNames>("CREATE", json!({ "phase": "recover", "unbound": true }), Some(5), Some(1)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_callback_of_format_2_opens() {
+    let state = r#"{"stage":{"settling":{"id":{"index":0,"parts":["a"]},"patience":{"since":1800000000000,"differingSince":1800000000000}}},"started":1800000000000,"trustAt":1800000010000}"#;
+    let stack = Stack::new(chosen::<()>);
+    stack.ok("CREATE", thing("a")).await;
+    let event =
+        with(stack.event("UPDATE", thing("a")), json!({ "callbackContext": { "format": "2", "state": state } }));
+    assert_eq!(stack.deliver(&event).await["status"], "SUCCESS");
+}

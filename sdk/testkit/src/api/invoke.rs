@@ -13,7 +13,7 @@ use axum::{
 use serde_json::json;
 
 use super::Observer;
-use crate::{Host, Invocation, Step};
+use crate::{Host, Invocation, Step, host::Waits};
 
 const JSON: (&str, &str) = ("content-type", "application/json");
 
@@ -22,7 +22,10 @@ pub(super) fn router(host: Arc<Host>, observe: Observer) -> Router {
     let invoke = move |event: Bytes| async move {
         // As in Lambda, an invocation runs to its end even if the caller hangs up.
         let task = tokio::spawn(async move {
-            let invocation = host.invoke(event).await.inspect(|invocation| observe(&Step::from(invocation.clone())));
+            let invocation = host
+                .invoke_with(event, Waits::Slept)
+                .await
+                .inspect(|invocation| observe(&Step::from(invocation.clone())));
             respond(&host, invocation)
         });
         task.await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)

@@ -64,6 +64,13 @@ impl fmt::Display for Fault {
 
 pub(super) type FaultHook = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
 
+/// What becomes of a wait inside an invocation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Waits {
+    Skipped,
+    Slept,
+}
+
 /// A place at which an operation can be held up.
 pub(crate) enum Moment<'a> {
     /// Before this call.
@@ -167,11 +174,17 @@ struct Traffic {
     gateway: Arc<Gateway>,
     calls: Mutex<Vec<Call>>,
     kill: Notify,
+    waits: Mutex<Waits>,
 }
 
 impl Entrance {
     pub(super) fn open(gateway: Arc<Gateway>) -> Result<Self> {
-        let traffic = Arc::new(Traffic { gateway, calls: Mutex::default(), kill: Notify::new() });
+        let traffic = Arc::new(Traffic {
+            gateway,
+            calls: Mutex::default(),
+            kill: Notify::new(),
+            waits: Mutex::new(Waits::Skipped),
+        });
         let router = Router::new().route(WAIT_PATH, post(skip_wait)).fallback(relay);
         let router = router.layer(DefaultBodyLimit::disable()).with_state(traffic.clone());
         Ok(Self { server: Server::route(0, router)?, traffic })
@@ -179,6 +192,10 @@ impl Entrance {
 
     pub(super) fn url(&self) -> String {
         self.server.url()
+    }
+
+    pub(super) fn set_waits(&self, waits: Waits) {
+        *lock(&self.traffic.waits) = waits;
     }
 
     pub(super) fn wait_url(&self) -> String {
@@ -197,6 +214,9 @@ impl Entrance {
 }
 
 async fn skip_wait(State(traffic): State<Arc<Traffic>>, milliseconds: String) -> Result<(), StatusCode> {
+    if *lock(&traffic.waits) == Waits::Slept {
+        return Err(StatusCode::FORBIDDEN);
+    }
     let wait = Duration::from_millis(milliseconds.parse().map_err(|_| StatusCode::BAD_REQUEST)?);
     traffic.gateway.skip(wait).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }

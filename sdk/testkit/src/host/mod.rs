@@ -31,7 +31,10 @@ use self::{
     lag::Lag,
     service::Service,
 };
-pub(crate) use self::{gateway::Moment, site::Site};
+pub(crate) use self::{
+    gateway::{Moment, Waits},
+    site::Site,
+};
 use crate::{ContextKind, Handler};
 
 pub(crate) const ACCOUNT_ID: &str = "123456789012";
@@ -130,11 +133,16 @@ impl Host {
     ///
     /// A failure of the handler is part of the [`Invocation`]; an error is the host's own.
     pub async fn invoke(&self, event: Bytes) -> Result<Invocation> {
+        self.invoke_with(event, Waits::Skipped).await
+    }
+
+    /// As [`Self::invoke`], for a caller that chooses what becomes of the waits inside the invocation.
+    pub(crate) async fn invoke_with(&self, event: Bytes, waits: Waits) -> Result<Invocation> {
         // What to answer to a malformed event is up to the handler.
         let parsed: Value = serde_json::from_slice(&event).unwrap_or_default();
         let action = parsed["action"].as_str().and_then(|action| action.parse().ok());
         let limit = action.unwrap_or(Action::Create).time_limit();
-        let invocation = self.deliver(&event, &parsed["requestData"], None, limit).await?;
+        let invocation = self.deliver(&event, &parsed["requestData"], None, limit, waits).await?;
         Ok(Invocation { action, ..invocation })
     }
 
@@ -150,7 +158,7 @@ impl Host {
             "typeConfiguration": configuration,
         });
         let configuration = configuration.map(Value::to_string);
-        self.deliver(&event.to_string().into(), &data, configuration, CUSTOM_RESOURCE_LIMIT).await
+        self.deliver(&event.to_string().into(), &data, configuration, CUSTOM_RESOURCE_LIMIT, Waits::Skipped).await
     }
 
     async fn deliver(
@@ -159,6 +167,7 @@ impl Host {
         data: &Value,
         configuration: Option<String>,
         limit: Duration,
+        waits: Waits,
     ) -> Result<Invocation> {
         self.learn_secrets(data);
         if self.handler.context != ContextKind::None {
@@ -168,7 +177,7 @@ impl Host {
         let is_fit = |worker: &Worker| configuration.is_none() || worker.configuration == configuration;
         let warm = lock(&self.idle).pop().filter(is_fit);
         if let Some(worker) = warm {
-            let invocation = self.invoke_on(worker, limit, event).await?;
+            let invocation = self.invoke_on(worker, limit, waits, event).await?;
             // A process may end after an answer. That one never saw this event.
             if !matches!(invocation.result, Err(InvocationError::NotStarted(_))) {
                 return Ok(invocation);
@@ -182,7 +191,7 @@ impl Host {
             configuration.as_deref(),
             self.site.state.handler_dir()?,
         )?;
-        self.invoke_on(Worker { function, entrance, configuration }, limit, event).await
+        self.invoke_on(Worker { function, entrance, configuration }, limit, waits, event).await
     }
 
     /// The account that the handler believes it acts in.
@@ -267,7 +276,8 @@ impl Host {
         secrets.add_configuration(&request_data["typeConfiguration"]);
     }
 
-    async fn invoke_on(&self, mut worker: Worker, limit: Duration, event: &Bytes) -> Result<Invocation> {
+    async fn invoke_on(&self, mut worker: Worker, limit: Duration, waits: Waits, event: &Bytes) -> Result<Invocation> {
+        worker.entrance.set_waits(waits);
         let limit = self.options.time_limit.unwrap_or(limit);
         let result = tokio::select! {
             result = worker.function.invoke(event, limit, self.gateway.clock.offset_ms()) => result?,

@@ -125,3 +125,14 @@ async fn on_a_service_that_does_not_lag_each_operation_takes_one_invocation() {
         assert_eq!(steps, [creates, 1, 1].map(|count| (count, "SUCCESS".to_owned())), "{kind}");
     }
 }
+
+#[tokio::test]
+async fn a_delete_that_the_service_did_not_find_yet_is_made_again() {
+    let things = Things::start("nameless-token-fixed").await;
+    let made = things.answer(Request::new(Create, things.input())).await;
+    // One read shows it, and then the DELETE and the next read reach a server that has not heard of it.
+    let mut calls = 0..;
+    things.quirk(move |_, _, _| matches!(calls.next(), Some(1 | 2)).then_some(Err(404)));
+    assert_eq!(things.answer(Request::new(Delete, made["resourceModel"].clone())).await["status"], "SUCCESS");
+    assert_eq!(things.ids(), [""; 0]);
+}

@@ -316,3 +316,25 @@ fn a_type_with_no_proof_is_refused_with_the_ways_to_add_one() {
     run(&mut with_none(&["test", "--crash"]), 1).says("find_created");
     run(&mut cfn(&["test", "ownership_proof", "-p", "kinds"]), 0);
 }
+
+#[tokio::test]
+async fn the_rollback_of_a_replacement_that_kept_its_chosen_name_spares_the_original() {
+    let things = Things::start("chosen-mark-updating").await;
+    things.answer(Request::new(Create, thing("a"))).await;
+    let replacement = with(thing("a"), json!({ "Zone": "second-zone" }));
+    assert_fails(&things.answer(Request::new(Create, replacement.clone())).await, "AlreadyExists", "already exists");
+    assert_fails(&things.answer(rollback(replacement)).await, "GeneralServiceException", "create-only values");
+    assert_eq!(things.ids(), ["thing-1"]);
+}
+
+#[tokio::test]
+async fn a_mark_is_found_although_the_listing_leaves_it_out() {
+    let things = Things::start("nameless-mark-updating").await;
+    things.quirk(|service, method, path| {
+        let bare = service.things.keys().map(|id| json!({ "Id": id, "Size": 1 }));
+        ((method, path) == ("GET", "/things")).then(|| Ok(bare.collect()))
+    });
+    strike_once(&things, "POST", Fault::LoseResponse);
+    assert_eq!(things.answer(Request::new(Create, things.input())).await["status"], "SUCCESS");
+    assert_eq!(things.ids(), ["thing-1"]);
+}

@@ -2,7 +2,7 @@
 
 use std::{rc::Rc, time::Duration};
 
-use cfn_resource_schema::{Action, Identifier, MAY_BE_LEFT, Trait};
+use cfn_resource_schema::{Action, Identifier, MAY_BE_LEFT};
 
 use crate::{
     Error, ErrorCode, Result, TagPlan,
@@ -11,7 +11,7 @@ use crate::{
     context::documents::Record,
     handlers::Typed,
     lifecycle::{
-        difference::{tag_plan, unmet},
+        difference::{contradicts, tag_plan},
         input,
         observe::{Seen, observe_name, peek},
         operation::Operation,
@@ -33,7 +33,8 @@ pub(in crate::lifecycle) enum Doubt {
     /// There is no store to say whether the event was delivered before.
     Redelivery,
     /// The service refused a call. That may have been the handler's second, after the first had made the resource.
-    Refused { shows_at: u64 },
+    /// `is_taken` says that every refusal was for the name, as a first call's is when a stranger has it.
+    Refused { shows_at: u64, is_taken: bool },
     /// A call that was made at `since` or later has no known outcome.
     Unanswered { since: u64, shows_at: u64 },
     /// The handler has made the resource, and not said what it is called.
@@ -52,7 +53,8 @@ impl Doubt {
         match self {
             Self::Unanswered { since, .. } => Self::Unanswered { since, shows_at },
             _ if error.is_ambiguous() => Self::Unanswered { since: call.clock.now(), shows_at },
-            _ => Self::Refused { shows_at },
+            Self::Refused { is_taken: false, .. } => Self::Refused { shows_at, is_taken: false },
+            _ => Self::Refused { shows_at, is_taken: error.code == ErrorCode::AlreadyExists },
         }
     }
 
@@ -114,10 +116,13 @@ impl Inquiry {
             // A handler that has no name to be found by reports its identifier before it makes a second call.
             Doubt::Redelivery | Doubt::Refused { .. } if !self.can_look(call) => return Ok(Finding::Nothing),
             Doubt::Unanswered { .. } | Doubt::Succeeded if !self.can_look(call) => return Ok(Finding::Unknown),
-            Doubt::Refused { shows_at } | Doubt::Unanswered { shows_at, .. } => (shows_at, shows_at),
+            Doubt::Refused { shows_at, .. } | Doubt::Unanswered { shows_at, .. } => (shows_at, shows_at),
             Doubt::Succeeded => (u64::MAX, call.after_lag()),
             // The service would take a second resource, so an earlier delivery's must have had time to show.
-            Doubt::Redelivery if self.names.is_empty() => (call.after_lag(), 0),
+            Doubt::Redelivery if self.names.is_empty() => match call.pause(call.definition.read_lag).await {
+                true => (0, 0),
+                false => return Ok(Finding::Unknown),
+            },
             // The author's search may lag behind the read of the name.
             Doubt::Redelivery if call.definition.proofs.search => (0, call.after_lag()),
             Doubt::None | Doubt::Redelivery => (0, 0),
@@ -237,16 +242,12 @@ impl Inquiry {
             // The creating call carries the mark. A resource without it is never taken, but if it appeared during
             // our call, a handler that tags in a second call may have made it.
             Doubt::Redelivery if self.mark.is_some() => Some(false),
-            _ if self.mark.is_none() && doubt.is_open() && self.could_have_made(op, seen) => Some(true),
-            _ => None,
+            Doubt::Redelivery | Doubt::Refused { is_taken: true, .. } => None,
+            _ if self.mark.is_some() || record.is_some_and(|record| record.created_by.is_some()) => None,
+            _ => {
+                (!contradicts(op, &seen.json) && call.handlers.could_have_made(&self.want, &seen.model)).then_some(true)
+            }
         })
-    }
-
-    fn could_have_made(&self, op: &Operation, seen: &Seen) -> bool {
-        // A value that is missing may only not be set yet.
-        let contradictions: Vec<_> = unmet(op, &seen.json).into_iter().filter(|change| change.new.is_some()).collect();
-        op.call.schema().touching(Trait::CreateOnly, &contradictions).is_none()
-            && op.call.handlers.could_have_made(&self.want, &seen.model)
     }
 
     async fn ask_the_author(&self, call: &Rc<Call>) -> Result<Option<Identifier>> {
@@ -278,7 +279,7 @@ impl Inquiry {
         if error.code.is_retriable() && !self.can_look(call) {
             error.code = ErrorCode::GeneralServiceException;
         }
-        self.unresolved(call, Doubt::Refused { shows_at: 0 }, error)
+        self.unresolved(call, Doubt::Succeeded, error)
     }
 
     /// What a person has to look for.

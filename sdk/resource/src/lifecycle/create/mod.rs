@@ -21,10 +21,11 @@ use self::{
 };
 use super::{
     difference::tag_plan,
+    have::wait_for_reads,
     input, minting,
     observe::{Reach, look, observe_name},
     operation::{Operation, Step},
-    settle::{Lack, refuse_overwritten, settle, wait_out},
+    settle::{Lack, is_overwritten, settle, wait_out},
     turn,
     update::call_update,
 };
@@ -133,10 +134,25 @@ async fn go_on(op: &mut Operation, Made { id, is_adopted, next, pause, failure }
         return Err(Error::invalid(message));
     }
     match (failure, pause) {
-        (Some(error), _) => Err(error),
+        (Some(error), _) => Err(warn_if_unmarked(op, &id, error).await),
         (None, Some(delay)) => Ok(Step::Wait(delay, "the handler was still at work".into())),
         (None, None) => Ok(Step::Enter(op.state.stage.clone())),
     }
+}
+
+/// Without a record, a rollback deletes a chosen identifier only by its mark, which a later call was perhaps to set.
+async fn warn_if_unmarked(op: &Operation, id: &Identifier, mut error: Error) -> Error {
+    let call = &op.call;
+    if call.definition.identifier == IdentifierKind::Chosen
+        && call.ledger.is_none()
+        && call.definition.carrier.is_some()
+        && !error.code.is_retriable()
+        && !observe_name(call, id).await.is_ok_and(|seen| seen.is_some_and(|seen| seen.mark.is_some()))
+    {
+        let note = format!("The {} {MAY_BE_LEFT} by the rollback, if it did not get its mark", call.describe(id));
+        error.message = format!("{:.600}. {note}", call.secrets.redact(&error.message));
+    }
+    error
 }
 
 async fn bind(op: &mut Operation, id: &Identifier, is_adopted: bool, then: Stage) -> Result<Step> {
@@ -185,6 +201,7 @@ async fn finish(op: &mut Operation, id: Identifier, callback: Option<String>, mu
             Some(secret) => Err(cannot_finish(&secret.to_model_path())),
         };
     }
+    let is_trusted = op.trusts_reads();
     let seen = match look(op, &id, Reach::KnownNames).await? {
         Some(seen) if !seen.is_pending || callback.is_some() => seen,
         unready => {
@@ -195,7 +212,9 @@ async fn finish(op: &mut Operation, id: Identifier, callback: Option<String>, mu
     if is_adopted && tag_plan(op, Some(&seen.json)).is_empty() {
         return Ok(Step::Enter(Stage::Settling { id, patience }));
     }
-    refuse_overwritten(op, &seen)?;
+    if is_overwritten(op, &seen, is_trusted)? {
+        return Ok(wait_for_reads(op));
+    }
     let mark = if is_adopted { seen.mark.clone() } else { Inquiry::new(op, &call.token)?.mark };
     let acted = call_update(op, &seen, mark.as_ref(), callback.as_deref()).await?;
     Ok(match acted.result.map_err(|error| error.not_found_as(ErrorCode::InvalidRequest))? {
