@@ -15,7 +15,11 @@ EXAMPLE = workspace.Example("secure-parameter")
 PARAMETER = {"Name": "/shop/key", "Value": "first-secret"}
 
 
-@pytest.mark.parametrize("flags", [[], ["--crash"]])
+# moto is slow, so these are the parts of the sweep in which the mark and the lag matter most.
+SWEPT = ["create_lagging", "create_taken", "create_custom", "update_rollback_lagging", "delete_lagging"]
+
+
+@pytest.mark.parametrize("flags", [[], *(["--crash", "--case", f"inputs_1::{part}"] for part in SWEPT)])
 def test_our_own_suites_pass(flags):
     result = subprocess.run(["cargo", "cfn", "test", "-p", EXAMPLE.name, *flags], cwd=workspace.ROOT, check=False)
     assert result.returncode == 0
@@ -128,7 +132,11 @@ def stored_value(moto_url):
 def test_of_two_stacks_that_want_one_name_the_second_is_refused(deliver, moto_url):
     first = deliver("first", "CREATE", PARAMETER)
     second = deliver("second", "CREATE", PARAMETER | {"Value": "second-secret"})
-    assert (first["status"], second["errorCode"], stored_value(moto_url)) == ("SUCCESS", "AlreadyExists", "first-secret")
+    assert (first["status"], second["errorCode"], stored_value(moto_url)) == (
+        "SUCCESS",
+        "AlreadyExists",
+        "first-secret",
+    )
 
 
 def test_the_rollback_of_a_refused_create_spares_a_strangers_parameter(deliver, moto_url):

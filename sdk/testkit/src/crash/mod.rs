@@ -110,12 +110,16 @@ impl<'a> Sweep<'a> {
     ) -> Result<Option<VecDeque<Job<'a>>>> {
         let is_wanted = |name: &str| self.only.is_none_or(|only| is_under(name, only));
         let (mut jobs, mut has_told) = (VecDeque::new(), false);
-        'scenarios: for mut job in self.rehearsals() {
+        for mut job in self.rehearsals() {
+            let mut sound = Vec::new();
             for sequel in Sequel::ALL {
+                if sequel == Sequel::GiveUp && self.only.is_some_and(|only| only.ends_with("::redeliver")) {
+                    continue;
+                }
                 job.case.sequel = sequel;
                 let Played { mut report, findings, is_clean } = self.play(host, &job).await;
                 let (name, has_passed) = (job.case.to_string(), report.verdict == Verdict::Passed);
-                if findings.points.is_empty() && job.case.scenario == Scenario::Create {
+                if has_passed && findings.points.is_empty() && job.case.scenario == Scenario::Create {
                     let remark = "no fault was injected: the handler makes no AWS call, and none to `cx.origin`";
                     report.remarks.push(remark.into());
                 }
@@ -123,16 +127,16 @@ impl<'a> Sweep<'a> {
                     tell(host, &name, &report)?;
                     has_told = true;
                 }
+                let is_plain_create = (job.case.scenario, job.case.world) == (Scenario::Create, World::Tidy);
                 match has_passed {
                     true => job.findings = findings,
-                    false if is_clean && (job.case.scenario, job.case.world) != (Scenario::Create, World::Tidy) => {
-                        continue 'scenarios;
-                    }
-                    false => return Ok(None),
+                    false if !is_clean || is_plain_create && sound.is_empty() => return Ok(None),
+                    false => break,
                 }
+                sound.push(sequel);
             }
             let cases = variations(&job.case, &job.findings, self.handler, self.wants_a_name(&job));
-            let wanted = cases.into_iter().filter(|case| is_wanted(&case.to_string()));
+            let wanted = cases.into_iter().filter(|case| sound.contains(&case.sequel) && is_wanted(&case.to_string()));
             jobs.extend(wanted.map(|case| Job { case, inputs: job.inputs, findings: job.findings.clone() }));
         }
         if let Some(only) = self.only {

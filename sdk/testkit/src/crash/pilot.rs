@@ -134,7 +134,7 @@ impl<'a> Pilot<'a> {
                 has_struck = true;
                 return Course::Stop;
             }
-            if !(has_faults && has_struck) || !is_turned_away(step) {
+            if !(has_faults && has_struck && is_turned_away(step)) {
                 return Course::Follow;
             }
             // One delivery has met the lease. The next must not.

@@ -212,7 +212,8 @@ impl Stage<'_> {
         for id in &orphans {
             self.remove(id).await?;
         }
-        self.expect_spared(theirs).await
+        let spared = self.expect_spared(theirs).await;
+        if is_remembered(create) { spared.context(LATE) } else { spared }
     }
 
     /// How a person would come to know of `orphan`.

@@ -26,6 +26,10 @@ fn approval_rule_template_passes() {
         "create_taken::store.PutItem.1::lose_response::redeliver",
         "update::codecommit.UpdateApprovalRuleTemplateName.1::error_500::give_up",
         "delete::codecommit.DeleteApprovalRuleTemplate.1::throttle::redeliver",
+        "create_lagging::codecommit.CreateApprovalRuleTemplate.1::stranger",
+        "create_custom::codecommit.CreateApprovalRuleTemplate.1::cancel",
+        "create_custom::answer.1::lose",
+        "update_rollback_lagging::codecommit.UpdateApprovalRuleTemplateContent.1::lose_response::redeliver",
     ];
     passes_the_sweep("approval-rule-template", &cases);
 }
@@ -41,22 +45,27 @@ fn assignment_group_passes() {
 }
 
 #[test]
-fn a_naive_handler_fails_and_the_printed_command_replays_the_failure() {
-    let case = "inputs_1::create::store.PutItem.1::kill_before::redeliver";
-    let printed = run(&["test", "--crash", "-p", "naive"], 1);
+fn a_naive_handler_fails_once_for_each_cause_and_the_printed_command_replays_it() {
+    let printed = run(&["test", "--crash", "-p", "naive", "--case", "inputs_1::create"], 1);
     // It made nothing yet, so this one does no harm.
     assert!(printed.contains("PASS inputs_1::create::store.CreateTable.1::kill_before::redeliver\n"), "{printed}");
+    let count = |start: &str| printed.lines().filter(|line| line.starts_with(start)).count();
+    let causes = count("error[");
+    assert!(count("FAIL ") > 2 * causes && (1..=4).contains(&causes), "{printed}");
+    assert_eq!((count("  replay: "), count(" help: ")), (causes, causes));
 
-    let mut commands = printed.lines().filter_map(|line| line.strip_prefix("  replay: cargo "));
-    let command = commands.find(|command| command.ends_with(case)).expect(&printed);
-    let replayed = run(&command.split(' ').collect::<Vec<_>>(), 1);
+    let command = printed.lines().find_map(|line| line.strip_prefix("  replay: cargo ")).unwrap();
+    assert!(run(&command.split(' ').collect::<Vec<_>>(), 1).contains("0 passed, 1 failed, 0 skipped"));
+
+    let case = "inputs_1::create::store.PutItem.1::kill_before::redeliver";
+    let replayed = run(&["test", "--crash", "-p", "naive", "--case", case], 1);
     for text in [
         &format!("FAIL {case}"),
         "leaked: ",
         "-> codecommit:CreateApprovalRuleTemplate 200",
         "-> dynamodb:PutItem no answer (context store) <== FAULT: killed before the call",
         "CREATE FAILED AlreadyExists",
-        "0 passed, 1 failed, 0 skipped",
+        "Give the type a proof",
     ] {
         assert!(replayed.contains(text), "no {text:?} in:\n{replayed}");
     }

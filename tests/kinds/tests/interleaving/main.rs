@@ -63,8 +63,8 @@ impl Run {
     async fn insist(&self, life: Life, request: impl Fn() -> Request) -> Ending {
         loop {
             let ending = self.operate(life, request()).await;
-            if !ending.failure.starts_with("AccessDenied")
-                && !(self.stack.is_custom && ending.failure.contains("Conflict"))
+            if !(ending.failure.starts_with("AccessDenied")
+                || self.stack.is_custom && ending.failure.contains("Conflict"))
             {
                 return ending;
             }

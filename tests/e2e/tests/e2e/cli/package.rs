@@ -178,3 +178,16 @@ fn cargo_gets_the_users_flags_with_ours() {
         ran.says("--release --target x86_64-unknown-linux-").says(theirs).says(&ours).says("cannot build `thing`");
     }
 }
+
+#[test]
+fn a_type_with_no_proof_is_packaged_only_if_it_says_so() {
+    let project = project();
+    let proofs = json!({"token": false, "mark": false, "record": false, "search": false});
+    let mut description =
+        json!({"schema": script::schema(), "identifier": "chosen", "context": "none", "proofs": proofs});
+    project.write("description", description.to_string());
+    run(&mut package(&project, &["--binary", "built"]), 1).says("has no proof").says("HAS_NO_PROOF");
+    description["admitsNoProof"] = json!(true);
+    project.write("description", description.to_string());
+    run(&mut package(&project, &["--binary", "built"]), 0);
+}
