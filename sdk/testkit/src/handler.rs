@@ -55,6 +55,16 @@ pub enum IdentifierKind {
     Minted,
 }
 
+impl IdentifierKind {
+    /// As far as a schema tells: one with a read-only part is assigned.
+    pub fn of(schema: &Schema) -> Self {
+        let mut primary = schema.identifiers().iter().take(1).flatten();
+        let read_only = schema.pointers(Trait::ReadOnly);
+        let is_assigned = primary.any(|part| read_only.iter().any(|it| part.segments().starts_with(it.segments())));
+        if is_assigned { Self::Assigned } else { Self::Chosen }
+    }
+}
+
 /// What a type keeps in the context store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -114,10 +124,7 @@ impl Handler {
     /// A primary identifier with a read-only part counts as assigned. A type whose configuration has a `ContextTable`
     /// gets a context store, and is not expected to do without its records.
     pub fn from_schema(command: Vec<OsString>, schema: Schema) -> Self {
-        let mut primary = schema.identifiers().iter().take(1).flatten();
-        let read_only = schema.pointers(Trait::ReadOnly);
-        let is_assigned = primary.any(|part| read_only.iter().any(|it| part.segments().starts_with(it.segments())));
-        let identifier = if is_assigned { IdentifierKind::Assigned } else { IdentifierKind::Chosen };
+        let identifier = IdentifierKind::of(&schema);
         let table = schema.document().pointer("/typeConfiguration/properties/ContextTable");
         let context = if table.is_some() { ContextKind::Truth } else { ContextKind::None };
         Self {

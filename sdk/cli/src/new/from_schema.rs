@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use cfn_resource_schema::{Action, Pointer, Schema, Trait};
 use cfn_resource_testkit::{
-    Misuse,
+    IdentifierKind, Misuse,
     contract::{Inputs, Placeholders},
     read_object,
 };
@@ -63,6 +63,14 @@ impl FromSchema {
             ("sample_properties", json!(serde_json::to_string_pretty(&create)?.replace('\n', "\n      "))),
         ];
         more.into_iter().for_each(|(name, value)| variables[name] = value);
+        if IdentifierKind::of(schema) == IdentifierKind::Chosen && variables["context"] == false {
+            variables["context"] = json!(true);
+            output::status(
+                "Note",
+                "users choose the identifier, so the type keeps a record to tell its own resources from others'. \
+                 With `#[cfn(tags)]` or `#[cfn(mark)]` in the model, it can do without",
+            );
+        }
         Ok(())
     }
 
