@@ -262,11 +262,13 @@ impl Inquiry {
     }
 
     /// `error`, saying what may be left if `doubt` is still open.
-    pub(super) fn unresolved(&self, call: &Call, doubt: Doubt, mut error: Error) -> Error {
-        if doubt.is_open() {
-            // The handler's own text may be long, and the end of a message is cut.
-            error.message = format!("{:.600}. {}", call.secrets.redact(&error.message), self.may_be_left(call));
-        }
+    pub(super) fn unresolved(&self, call: &Call, doubt: Doubt, error: Error) -> Error {
+        if doubt.is_open() { self.with_leftover(call, error) } else { error }
+    }
+
+    fn with_leftover(&self, call: &Call, mut error: Error) -> Error {
+        // The handler's own text may be long, and the end of a message is cut.
+        error.message = format!("{:.600}. {}", call.secrets.redact(&error.message), self.may_be_left(call));
         error
     }
 
@@ -279,7 +281,7 @@ impl Inquiry {
         if error.code.is_retriable() && !self.can_look(call) {
             error.code = ErrorCode::GeneralServiceException;
         }
-        self.unresolved(call, Doubt::Succeeded, error)
+        self.with_leftover(call, error)
     }
 
     /// What a person has to look for.
