@@ -11,8 +11,8 @@ fn run(arguments: &[&str], status: i32) -> String {
     printed
 }
 
-fn passes_the_sweep(package: &str, cases: &[&str]) {
-    let printed = run(&["test", "--crash", "-p", package], 0);
+fn passes_the_sweep(arguments: &[&str], cases: &[&str]) {
+    let printed = run(&[&["test", "--crash"], arguments].concat(), 0);
     assert!(printed.contains(" 0 failed, 0 skipped"), "{printed}");
     for case in cases {
         assert!(printed.contains(&format!("PASS inputs_1::{case}\n")), "no {case} in:\n{printed}");
@@ -31,17 +31,21 @@ fn approval_rule_template_passes() {
         "create_custom::answer.1::lose",
         "update_rollback_lagging::codecommit.UpdateApprovalRuleTemplateContent.1::lose_response::redeliver",
     ];
-    passes_the_sweep("approval-rule-template", &cases);
+    passes_the_sweep(&["-p", "approval-rule-template"], &cases);
 }
 
+/// The whole sweep takes minutes, so this runs each operation in one world.
 #[test]
 fn assignment_group_passes() {
     let cases = [
-        "create::sso.CreateAccountAssignment.1::kill_after::give_up",
-        "update::sso.DeleteAccountAssignment.1::lose_response::redeliver",
-        "delete::sso.DeleteAccountAssignment.1::kill_before::give_up",
+        ("create_lagging", "sso.CreateAccountAssignment.1::kill_after::give_up"),
+        ("update_lagging", "sso.DeleteAccountAssignment.1::lose_response::redeliver"),
+        ("delete", "sso.DeleteAccountAssignment.1::kill_before::give_up"),
     ];
-    passes_the_sweep("assignment-group", &cases);
+    for (scenario, case) in cases {
+        let arguments = ["-p", "assignment-group", "--case", &format!("inputs_1::{scenario}")];
+        passes_the_sweep(&arguments, &[&format!("{scenario}::{case}")]);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The crash sweep on every kind of type, over HTTP, and the bench that other tests of those types share.
 //!
-//! By default the sweep runs on a set that has each identity, each proof and both kinds of handlers. `KINDS=all` runs
+//! By default the sweep runs on the identities and proofs that the examples lack. `KINDS=all` runs
 //! every combination, and `KINDS=named-mark-fixed` one.
 
 use std::{
@@ -89,15 +89,7 @@ impl Things {
     }
 }
 
-const SAMPLE: [&str; 7] = [
-    "chosen-none-fixed",
-    "chosen-mark-updating",
-    "named-search-updating",
-    "named-token-fixed",
-    "nameless-none-updating",
-    "nameless-mark-fixed",
-    "nameless-record-fixed",
-];
+const SAMPLE: [&str; 4] = ["chosen-none-fixed", "named-search-updating", "named-token-fixed", "nameless-mark-fixed"];
 
 /// What nothing can spare a kind, as the start of a failure's message and a part of its case's name.
 fn cannot_help(kind: Kind) -> Option<(&'static str, &'static str)> {
