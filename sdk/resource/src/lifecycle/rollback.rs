@@ -117,8 +117,9 @@ async fn left_by(op: &mut Operation, token: &str) -> Result<Left> {
         let has_succeeded = peek(&call, &id).await?.is_some_and(|record| record.has_succeeded(token));
         return Ok(if call.request.cancels_create || !has_succeeded { Left::Resource(id) } else { Left::Nothing });
     }
+    // A Create that the store turned away before it read its intent has failed without saying what may be left.
     let was_reported = !call.request.cancels_create
-        && attempt.value.refusal.as_ref().is_some_and(|refusal| *refusal != create::rolled_back());
+        && attempt.value.refusal.as_ref().is_some_and(|refusal| refusal.message.contains(MAY_BE_LEFT));
     let mut made = attempt.value.made_id();
     op.leases.attempt = Some(attempt);
     journal::claim_names(op).await?;

@@ -216,12 +216,15 @@ impl Run {
     }
 }
 
+/// Seeds that reach what few do. In 259, a store error ends a Create whose earlier delivery is in doubt.
+const RARE_SEEDS: [u64; 1] = [259];
+
 async fn check(identity: Identity) {
     let seeds = std::env::var("SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap());
     let only = std::env::var("ONLY").ok();
     let mut failed = Vec::new();
     for kind in Kind::all().into_iter().filter(|kind| kind.identity == identity) {
-        for seed in 0..seeds {
+        for seed in (0..seeds).chain(RARE_SEEDS.into_iter().filter(|seed| *seed >= seeds)) {
             let name = format!("{kind}:{seed}");
             if only.as_ref().is_some_and(|only| *only != name) {
                 continue;
