@@ -117,7 +117,7 @@ async fn left_by(op: &mut Operation, token: &str) -> Result<Left> {
         let has_succeeded = peek(&call, &id).await?.is_some_and(|record| record.has_succeeded(token));
         return Ok(if call.request.cancels_create || !has_succeeded { Left::Resource(id) } else { Left::Nothing });
     }
-    // A Create that the store turned away before it read its intent has failed without saying what may be left.
+    // A refusal alone is no warning: a rollback that fails part of the way leaves its own error there.
     let was_reported = !call.request.cancels_create
         && attempt.value.refusal.as_ref().is_some_and(|refusal| refusal.message.contains(MAY_BE_LEFT));
     let mut made = attempt.value.made_id();

@@ -216,7 +216,7 @@ impl Run {
     }
 }
 
-/// Seeds that reach what few do. In 259, a store error ends a Create whose earlier delivery is in doubt.
+/// Seeds that reach what few do. In 259, a store error interrupts the rollback of a Create that is in doubt.
 const RARE_SEEDS: [u64; 1] = [259];
 
 async fn check(identity: Identity) {
